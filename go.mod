@@ -1,0 +1,3 @@
+module github.com/smad/smad
+
+go 1.26.0

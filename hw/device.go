@@ -1,0 +1,78 @@
+// Package hw says what a device and a packet transport must offer to the
+// agent. It speaks of ports and tables, never of MADs. Package hwtest checks a
+// device against this contract.
+package hw
+
+import "github.com/smad/smad/attrs"
+
+// Device is one adapter, switch or router. It holds all the state that a
+// manager can set, so an agent may be restarted on it.
+//
+// The agent calls it from one goroutine at a time, and only with ports and
+// table ranges that Info allows. A write that returns nil is in force: the next
+// read shows it. After an error the agent answers Busy and tries again with the
+// next SMP.
+type Device interface {
+	// Info returns what is fixed for the life of the device.
+	Info() Info
+
+	// Node reads the state that is not tied to a port.
+	Node() (Node, error)
+	// SetNode replaces its writable part.
+	SetNode(NodeConfig) error
+
+	// Port reads one port.
+	Port(attrs.PortNum) (Port, error)
+	// SetPort replaces a port's writable part. It never disturbs the link:
+	// widths and speeds count from the next training.
+	SetPort(attrs.PortNum, PortConfig) error
+	// Control carries out a command, with the effect that [Port.Apply] gives.
+	Control(attrs.PortNum, Command) error
+
+	// ReadTable fills dst from a table, starting at a byte offset.
+	ReadTable(t Table, offset int, dst []byte) error
+	// WriteTable stores src in a table, starting at a byte offset.
+	WriteTable(t Table, offset int, src []byte) error
+
+	// NextEvent removes and returns the oldest event. It never blocks.
+	NextEvent() (Event, bool)
+}
+
+// Notifier is implemented by a device whose events can come at any time, and
+// by every transport.
+type Notifier interface {
+	// Ready returns a channel that receives after something new has become
+	// available. One signal may stand for many items, or for none.
+	Ready() <-chan struct{}
+}
+
+// Diagnoser is implemented by a device that has VendorDiag records.
+type Diagnoser interface {
+	// VendorDiag copies record index into data. It returns the index of the
+	// next record, 0 after the last; ok is false if there is no such record.
+	VendorDiag(index uint16, data []byte) (next uint16, ok bool)
+}
+
+// Node is the state that is not tied to a port.
+type Node struct {
+	GUID            attrs.GUID
+	SystemImageGUID attrs.GUID
+	// PortStateChange is latched by a switch when a link comes up or is lost,
+	// but not when a Command takes it down.
+	PortStateChange bool
+	NodeConfig
+}
+
+// NodeConfig is the writable part of a Node.
+type NodeConfig struct {
+	Description attrs.NodeDescription
+	LED         bool
+
+	// The rest is for switches.
+	LinearTop                      attrs.LID
+	MulticastTop                   attrs.LID
+	DefaultPort                    attrs.PortNum
+	DefaultMulticastPrimaryPort    attrs.PortNum
+	DefaultMulticastNotPrimaryPort attrs.PortNum
+	LifeTime                       uint8
+}

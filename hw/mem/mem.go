@@ -1,0 +1,140 @@
+// Package mem is a device that lives in memory. It is the hardware of the test
+// bench, and a base for devices that keep only part of their state elsewhere.
+package mem
+
+import (
+	"fmt"
+
+	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/hw"
+)
+
+// maxEvents bounds the events that wait for an agent.
+const maxEvents = 1024
+
+// Device implements hw.Device. It is not safe for concurrent use.
+type Device struct {
+	info   hw.Info
+	node   hw.Node
+	ports  []port // from info.FirstPort()
+	events []hw.Event
+}
+
+type port struct {
+	hw.Port
+	tables []table
+}
+
+// New returns a device as it is at power-on, with no cables. Port GUIDs count
+// up from the node's, and every port is 4x NDR with a 4096-byte MTU.
+func New(info hw.Info, guid attrs.GUID) *Device {
+	d := &Device{info: info, ports: make([]port, int(info.NumPorts)+1-int(info.FirstPort()))}
+	d.node.GUID, d.node.SystemImageGUID = guid, guid
+	d.node.DefaultMulticastPrimaryPort, d.node.DefaultMulticastNotPrimaryPort = attrs.NoRoute, attrs.NoRoute
+	for n := range d.info.Ports() {
+		d.port(n).Port = ndrPort(&d.info, n, guid)
+		d.ResetPort(n)
+	}
+	return d
+}
+
+func (d *Device) port(n attrs.PortNum) *port { return &d.ports[n-d.info.FirstPort()] }
+
+func noPort(n attrs.PortNum) error { return fmt.Errorf("no port %d", n) }
+
+// Info implements hw.Device.
+func (d *Device) Info() hw.Info { return d.info }
+
+// Node implements hw.Device.
+func (d *Device) Node() (hw.Node, error) { return d.node, nil }
+
+// SetNode implements hw.Device.
+func (d *Device) SetNode(c hw.NodeConfig) error {
+	d.node.NodeConfig = c
+	return nil
+}
+
+// Port implements hw.Device.
+func (d *Device) Port(n attrs.PortNum) (hw.Port, error) {
+	if !d.info.HasPort(n) {
+		return hw.Port{}, noPort(n)
+	}
+	return d.port(n).Port, nil
+}
+
+// SetPort implements hw.Device.
+func (d *Device) SetPort(n attrs.PortNum, c hw.PortConfig) error {
+	if !d.info.HasPort(n) {
+		return noPort(n)
+	}
+	d.port(n).PortConfig = c
+	return nil
+}
+
+// Control implements hw.Device.
+func (d *Device) Control(n attrs.PortNum, c hw.Command) error {
+	if !d.info.HasPort(n) {
+		return noPort(n)
+	}
+	p := d.port(n)
+	p.Apply(c)
+	switch {
+	case c == hw.ClearPortStateChange:
+		d.node.PortStateChange = false
+	case n == 0 && c.DropsLink():
+		p.State, p.Phys = attrs.Init, attrs.LinkUp // port 0 has no cable to lose
+	}
+	return nil
+}
+
+// NextEvent implements hw.Device.
+func (d *Device) NextEvent() (hw.Event, bool) {
+	if len(d.events) == 0 {
+		return hw.Event{}, false
+	}
+	e := d.events[0]
+	if d.events = d.events[1:]; len(d.events) == 0 {
+		d.events = nil
+	}
+	return e, true
+}
+
+// Raise queues an event for the agent. It drops one that finds 1024 waiting.
+func (d *Device) Raise(e hw.Event) {
+	if len(d.events) < maxEvents {
+		d.events = append(d.events, e)
+	}
+}
+
+// UpdateNode changes the node from the hardware's side. It raises no event.
+func (d *Device) UpdateNode(change func(*hw.Node)) { change(&d.node) }
+
+// UpdatePort changes an existing port from the hardware's side, as link
+// training does. It raises no event.
+func (d *Device) UpdatePort(n attrs.PortNum, change func(*hw.Port)) { change(&d.port(n).Port) }
+
+// ResetPort returns an existing port's state, settings and tables to their
+// power-on values. Its GUID, abilities and services stay.
+func (d *Device) ResetPort(n attrs.PortNum) {
+	p := d.port(n)
+	p.tables = nil
+	p.State, p.Phys = attrs.Down, attrs.Polling
+	p.PKeyViolations, p.QKeyViolations = 0, 0
+	p.PortConfig = hw.PortConfig{
+		WidthEnabled:   p.WidthSupported,
+		SpeedEnabled:   p.SpeedSupported,
+		FECEnabled:     p.FECSupported,
+		DownDefault:    attrs.Polling,
+		NeighborMTU:    p.MTUCap,
+		OperationalVLs: p.VLCap,
+	}
+	if n == d.info.EndPort(n) {
+		p.Prefix = attrs.DefaultPrefix
+	}
+	if n == 0 {
+		p.State, p.Phys = attrs.Active, attrs.LinkUp
+		if d.info.Has(hw.EnhancedPort0) {
+			p.State = attrs.Init
+		}
+	}
+}

@@ -1,0 +1,98 @@
+package mem
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/hw"
+)
+
+// table holds a table up to the last byte that was changed; the rest still has
+// its power-on value. That keeps 50,000 nodes small.
+type table struct {
+	kind  hw.TableKind
+	index uint8
+	data  []byte
+}
+
+// find returns the stored table, or nil if it was never changed.
+func (d *Device) find(t hw.Table, offset, length int) (*table, error) {
+	if size := d.info.TableSize(t); size == 0 || offset < 0 || offset > size-length {
+		return nil, fmt.Errorf("table %+v has no %d bytes at %d", t, length, offset)
+	}
+	tables := d.port(t.Port).tables
+	for i := range tables {
+		if tables[i].kind == t.Kind && tables[i].index == t.Index {
+			return &tables[i], nil
+		}
+	}
+	return nil, nil
+}
+
+// ReadTable implements hw.Device.
+func (d *Device) ReadTable(t hw.Table, offset int, dst []byte) error {
+	stored, err := d.find(t, offset, len(dst))
+	if err != nil {
+		return err
+	}
+	n := 0
+	if stored != nil && offset < len(stored.data) {
+		n = copy(dst, stored.data[offset:])
+	}
+	powerOn(t.Kind, offset+n, dst[n:])
+	return nil
+}
+
+// WriteTable implements hw.Device.
+func (d *Device) WriteTable(t hw.Table, offset int, src []byte) error {
+	stored, err := d.find(t, offset, len(src))
+	if err != nil {
+		return err
+	}
+	if stored == nil {
+		if isPowerOn(t.Kind, offset, src) {
+			return nil
+		}
+		p := d.port(t.Port)
+		p.tables = append(p.tables, table{kind: t.Kind, index: t.Index})
+		stored = &p.tables[len(p.tables)-1]
+	}
+	if have, end := len(stored.data), offset+len(src); have < end {
+		stored.data = slices.Grow(stored.data, end-have)[:end]
+		powerOn(t.Kind, have, stored.data[have:])
+	}
+	copy(stored.data[offset:], src)
+	return nil
+}
+
+// powerOn fills dst with what a table holds at offset before it is written.
+func powerOn(kind hw.TableKind, offset int, dst []byte) {
+	clear(dst)
+	var head string
+	switch kind {
+	case hw.Linear:
+		for i := range dst {
+			dst[i] = byte(attrs.NoRoute)
+		}
+	case hw.PKeys:
+		head = "\xff\xff"
+	case hw.VLArbLow:
+		head = "\x00\x01" // every SL maps to VL 0, which needs a weight to send
+	}
+	if offset < len(head) {
+		copy(dst, head[offset:])
+	}
+}
+
+func isPowerOn(kind hw.TableKind, offset int, src []byte) bool {
+	var block [64]byte
+	for chunk := range slices.Chunk(src, len(block)) {
+		if powerOn(kind, offset, block[:]); !bytes.HasPrefix(block[:], chunk) {
+			return false
+		}
+		offset += len(chunk)
+	}
+	return true
+}
