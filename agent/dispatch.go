@@ -1,0 +1,152 @@
+package agent
+
+import (
+	"errors"
+
+	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/hw"
+	"github.com/smad/smad/traps"
+)
+
+// dialect is what differs between fabrics: layouts and Set rules.
+type dialect struct {
+	version    uint8
+	attributes []attribute
+	// trap fills in the attribute of a trap from an end port.
+	trap func(a *Agent, p *hw.Packet, n traps.Notice, end hw.Port) error
+}
+
+// attribute is one row of a dispatch table. A Set runs set and then get, so its
+// reply is what the device holds. Both see the same request.
+type attribute struct {
+	id  attrs.ID
+	has func(*hw.Info) bool // nil: every node
+	get handler             // finds r.data zeroed
+	set handler             // nil: read-only
+	// pass replaces get and set for an attribute that is not the agent's.
+	pass handler
+}
+
+// A handler returns nil, a refusal, errSilence, errForManager or a device error.
+type handler func(*Agent, *request) error
+
+// request is a Get or Set that ends at this node.
+type request struct {
+	packet   *hw.Packet
+	data     []byte // the attribute, in the packet
+	modifier uint32
+	end      attrs.PortNum // the end port that it reached
+
+	isSet        bool
+	hideKey      bool // the M_Key was wrong, but the Get is tolerated
+	reregistered bool // the reply echoes ClientReregister
+}
+
+// refusal is an error status, and the field that earned it.
+type refusal struct {
+	status attrs.Status
+	field  string
+}
+
+func (r refusal) Error() string { return r.status.String() + " " + r.field }
+
+func invalid(field string) error { return refusal{attrs.StatusInvalidField, field} }
+
+var (
+	errVersion     error = refusal{attrs.StatusBadVersion, "ClassVersion"}
+	errMethod      error = refusal{attrs.StatusUnsupportedMethod, "Method"}
+	errUnsupported error = refusal{attrs.StatusUnsupportedAttribute, "AttributeID"}
+	errModifier          = invalid("AttributeModifier")
+
+	errSilence    = errors.New("no reply")
+	errForManager = errors.New("for the local manager")
+)
+
+// verdict collects the outcome of a Set whose valid fields apply even if others
+// are invalid. It remembers the first invalid one.
+type verdict struct{ field string }
+
+// check notes field as invalid unless valid, which it returns.
+func (v *verdict) check(valid bool, field string) bool {
+	if !valid && v.field == "" {
+		v.field = field
+	}
+	return valid
+}
+
+// or returns a device error if there is one, and otherwise the verdict.
+func (v *verdict) or(err error) error {
+	if err == nil && v.field != "" {
+		return invalid(v.field)
+	}
+	return err
+}
+
+func (a *Agent) dispatch(r *request, id attrs.ID) error {
+	row := a.find(id)
+	if row != nil && row.pass != nil {
+		err := row.pass(a, r)
+		if !errors.Is(err, errForManager) {
+			clear(r.data)
+		}
+		return err
+	}
+	if row == nil || r.isSet && row.set == nil {
+		clear(r.data)
+		return errUnsupported
+	}
+	var refused error
+	if r.isSet {
+		refused = row.set(a, r)
+		if _, ok := errors.AsType[refusal](refused); refused != nil && !ok {
+			return refused
+		}
+	}
+	clear(r.data)
+	if errors.Is(refused, errModifier) {
+		return refused
+	}
+	if err := row.get(a, r); err != nil {
+		return err
+	}
+	return refused
+}
+
+func (a *Agent) find(id attrs.ID) *attribute {
+	for i := range a.dialect.attributes {
+		if row := &a.dialect.attributes[i]; row.id == id && (row.has == nil || row.has(&a.info)) {
+			return row
+		}
+	}
+	return nil
+}
+
+func isSwitch(i *hw.Info) bool { return i.Type == attrs.Switch }
+
+func feature(f hw.Features) func(*hw.Info) bool {
+	return func(i *hw.Info) bool { return i.Has(f) }
+}
+
+// unmodified wraps the handler of an attribute whose modifier must be 0.
+func unmodified(h handler) handler {
+	return func(a *Agent, r *request) error {
+		if r.modifier != 0 {
+			return errModifier
+		}
+		return h(a, r)
+	}
+}
+
+// passSMInfo hands SMInfo to the manager on this port, whose state it is.
+func (a *Agent) passSMInfo(r *request) error {
+	p, err := a.dev.Port(r.end)
+	switch {
+	case err != nil:
+		return err
+	case p.Services&attrs.CapSMDisabled != 0:
+		return errSilence
+	case p.Services&attrs.CapIsSM != 0:
+		return errForManager
+	}
+	return errUnsupported
+}

@@ -1,0 +1,91 @@
+package agent
+
+import (
+	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/hw"
+)
+
+// extendedSpeedsBit, in PortInfo's modifier, says that the sender knows the
+// extended speed fields.
+const extendedSpeedsBit = 1 << 31
+
+// addressedPort returns the port that a modifier names. An adapter reads 0 as
+// the arrival port, and takes a Set only for that port.
+func (a *Agent) addressedPort(r *request) (attrs.PortNum, hw.Port, error) {
+	number := r.modifier &^ extendedSpeedsBit
+	if number == 0 {
+		number = uint32(r.end)
+	}
+	n := attrs.PortNum(number)
+	if number > uint32(a.info.NumPorts) || r.isSet && a.info.EndPort(n) != r.end {
+		return 0, hw.Port{}, errModifier
+	}
+	p, err := a.portAfterReply(n)
+	return n, p, err
+}
+
+func (a *Agent) getPortInfo(r *request) error {
+	n, p, err := a.addressedPort(r)
+	if err != nil {
+		return err
+	}
+	out := (*attrs.PortInfo)(r.data)
+	out.SetLocalPortNum(r.packet.Port)
+	if n == a.info.EndPort(n) {
+		a.putEndPort(out, n, &p)
+		out.SetMKey(when(!r.hideKey, p.MKey))
+		out.SetClientReregister(r.reregistered)
+	}
+	if !a.info.HasLink(n) {
+		p.State, p.Phys, p.DownDefault = attrs.Active, attrs.LinkUp, attrs.Polling
+	} else {
+		out.SetVLArbitrationHighCap(a.info.VLArbHighCap)
+		out.SetVLArbitrationLowCap(a.info.VLArbLowCap)
+	}
+	putLink(out, &p)
+	putSpeeds(out, &p)
+	return nil
+}
+
+func (a *Agent) putEndPort(out *attrs.PortInfo, n attrs.PortNum, p *hw.Port) {
+	out.SetGIDPrefix(p.Prefix)
+	out.SetLID(p.LID)
+	out.SetLMC(p.LMC)
+	out.SetMasterSMLID(p.SMLID)
+	out.SetMasterSMSL(p.SMSL)
+	out.SetCapabilityMask(a.capMask(p))
+	out.SetCapabilityMask2(a.caps2)
+	out.SetDiagCode(p.DiagCode)
+	out.SetMKeyLeasePeriod(p.MKeyLease)
+	out.SetMKeyProtectBits(p.MKeyProtect)
+	out.SetMKeyViolations(a.end(n).guard.Violations())
+	out.SetPKeyViolations(p.PKeyViolations)
+	out.SetQKeyViolations(p.QKeyViolations)
+	out.SetInitTypeReply(p.InitTypeReply)
+	out.SetGUIDCap(a.info.GUIDCap)
+	out.SetMulticastPKeyTrapSuppression(p.MulticastPKeyTrapSuppression)
+	out.SetSubnetTimeOut(p.SubnetTimeout)
+	out.SetRespTimeValue(a.info.RespTimeValue)
+}
+
+func putLink(out *attrs.PortInfo, p *hw.Port) {
+	out.SetPortState(p.State)
+	out.SetPhysState(p.Phys)
+	out.SetLinkDownDefaultState(p.DownDefault)
+	out.SetLinkWidthSupported(p.WidthSupported)
+	out.SetLinkWidthEnabled(p.WidthEnabled)
+	out.SetLinkWidthActive(p.WidthActive)
+	out.SetMTUCap(p.MTUCap)
+	out.SetNeighborMTU(p.NeighborMTU)
+	out.SetVLCap(p.VLCap)
+	out.SetOperationalVLs(p.OperationalVLs)
+	out.SetVLHighLimit(p.VLHighLimit)
+	out.SetLocalPhyErrors(p.PhyErrorLimit)
+	out.SetOverrunErrors(p.OverrunLimit)
+	out.SetHOQLife(p.HOQLife)
+	out.SetVLStallCount(p.VLStallCount)
+	out.SetPartitionEnforcementInbound(p.EnforceInbound)
+	out.SetPartitionEnforcementOutbound(p.EnforceOutbound)
+	out.SetFilterRawInbound(p.FilterRawInbound)
+	out.SetFilterRawOutbound(p.FilterRawOutbound)
+}
