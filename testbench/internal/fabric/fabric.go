@@ -1,0 +1,137 @@
+// Package fabric is the silicon and the cables between agents: link training,
+// forwarding by each switch's own tables, key checks and counters. It reads the
+// devices that the agents write, and holds none of their rules.
+//
+// Everything in it is guarded by one lock: call it from inside [Fabric.Do], or
+// from a timer, listener or watcher, which run there.
+package fabric
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/smad/smad/agent"
+	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/testbench/internal/lex"
+)
+
+// Fabric is a set of nodes and the cables between them.
+type Fabric struct {
+	Nodes []*Node
+	// Counters, if set, is offered each performance request that reaches an end
+	// port. It reports whether it turned the MAD into a reply.
+	Counters func(end *Port, p *Packet) bool
+
+	mu       sync.Mutex
+	clock    clock
+	byID     map[string]*Node
+	aliases  map[string]*Port
+	switches int
+	delayed  int
+	random   *rand.Rand
+
+	watchers hooks[func(*Node, agent.Report)]
+	taps     hooks[func(from *Port, p *Packet, dropped Reason)]
+
+	// Work that waits for the packet in flight to finish.
+	moving  bool
+	awake   []*Node
+	retrain []*Port
+	queued  []func()
+
+	trap    Packet
+	scratch [64]byte // table reads escape to the heap
+}
+
+// Do runs fn under the lock, then everything that follows from it.
+func (f *Fabric) Do(fn func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.clock.tick()
+	fn()
+	f.settle()
+	f.clock.arm()
+}
+
+// settle polls the agents that have news, and trains the links that can.
+func (f *Fabric) settle() {
+	if f.moving {
+		return
+	}
+	f.moving = true
+	for len(f.awake)+len(f.retrain)+len(f.queued) > 0 {
+		drain(&f.awake, (*Node).poll)
+		drain(&f.retrain, (*Port).train)
+		drain(&f.queued, func(fn func()) { fn() })
+	}
+	f.moving = false
+}
+
+// drain empties a list that may grow meanwhile.
+func drain[T any](list *[]T, each func(T)) {
+	for i := 0; i < len(*list); i++ {
+		each((*list)[i])
+	}
+	clear(*list)
+	*list = (*list)[:0]
+}
+
+// Watch calls fn with every agent's reports until stop is called.
+func (f *Fabric) Watch(fn func(*Node, agent.Report)) (stop func()) { return f.watchers.add(fn, false) }
+
+// Tap calls fn with each packet as its sender emits it, and again with a reason
+// where it is dropped, until stop is called.
+func (f *Fabric) Tap(fn func(at *Port, p *Packet, dropped Reason)) (stop func()) {
+	return f.taps.add(fn, false)
+}
+
+// Lookup returns the node with this id, or the node and port with this alias.
+func (f *Fabric) Lookup(name string) (*Node, *Port, error) {
+	if n := f.byID[name]; n != nil {
+		return n, nil, nil
+	}
+	if p := f.aliases[name]; p != nil {
+		return p.Node, p, nil
+	}
+	return nil, nil, fmt.Errorf("node %q not found", name)
+}
+
+// HostPort returns the end port where software attaches. name is a node's id
+// or description, with [port] to pick one; "" is the first node.
+func (f *Fabric) HostPort(name string) (*Port, error) {
+	if name == "" {
+		return f.Nodes[0].DefaultPort(), nil
+	}
+	if n := f.named(name); n != nil {
+		return n.DefaultPort(), nil
+	}
+	if i := strings.LastIndexByte(name, '['); i > 0 {
+		suffix := lex.Cursor(name[i:])
+		number, _, err := suffix.Port()
+		if n := f.named(strings.Trim(name[:i], `"`)); n != nil && err == nil && suffix == "" {
+			if p := n.Port(attrs.PortNum(number)); p != nil && p == p.End() {
+				return p, nil
+			}
+			return nil, fmt.Errorf("%q has no port %d that software can use", n.ID, number)
+		}
+	}
+	return nil, fmt.Errorf("node %q not found", name)
+}
+
+func (f *Fabric) named(name string) *Node {
+	if n := f.byID[name]; n != nil {
+		return n
+	}
+	for _, n := range f.Nodes {
+		if n.State().Description.String() == name {
+			return n
+		}
+	}
+	return nil
+}
+
+// Now returns the time on the fabric's clock.
+func (f *Fabric) Now() time.Duration { return f.clock.now }

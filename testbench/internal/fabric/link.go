@@ -1,0 +1,127 @@
+package fabric
+
+import (
+	"fmt"
+
+	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/hw"
+)
+
+// Peer returns the port at the other end of p's cable, or nil.
+func (p *Port) Peer() *Port { return p.peer }
+
+// Former returns the peer that p had before its cable was pulled, or nil.
+func (p *Port) Former() *Port {
+	if p.rare == nil {
+		return nil
+	}
+	return p.rare.former
+}
+
+// Cabled reports whether anything is plugged into p.
+func (p *Port) Cabled() bool { return p.peer != nil || p.wire() != nil }
+
+// Up reports whether p's link is trained.
+func (p *Port) Up() bool { return p.up }
+
+// Link cables two free ports.
+func (p *Port) Link(to *Port) error {
+	for _, end := range []*Port{p, to} {
+		switch {
+		case end.Num == 0 || p == to:
+			return fmt.Errorf("%v cannot take this cable", end)
+		case end.Cabled():
+			return fmt.Errorf("%v is already connected", end)
+		}
+	}
+	p.peer, to.peer = to, p
+	p.extra().former, to.extra().former = nil, nil
+	p.trainSoon()
+	return nil
+}
+
+// Unlink pulls p's cable to another node, if it has one.
+func (p *Port) Unlink() {
+	peer := p.peer
+	if peer == nil {
+		return
+	}
+	p.loseLink()
+	peer.loseLink()
+	p.peer, peer.peer = nil, nil
+	p.extra().former, peer.extra().former = peer, p
+}
+
+// Commanded carries a command that p's chip has taken out to the cable.
+func (p *Port) Commanded(c hw.Command) {
+	if c.DropsLink() && p.Num != 0 {
+		if p.up {
+			p.up = false
+			p.count(LinkDowned)
+			if p.peer != nil {
+				p.peer.loseLink()
+			}
+		}
+		if w := p.wire(); w != nil {
+			w.SetEnabled(c != hw.Disable)
+		}
+		p.trainSoon()
+	}
+	p.Node.Changed()
+}
+
+func (p *Port) trainSoon() { p.Node.Fabric.retrain = append(p.Node.Fabric.retrain, p) }
+
+// train brings the link up at the best width and speed that both ends enable.
+// One end must poll; the other may sleep.
+func (p *Port) train() {
+	if p.up || !p.Cabled() {
+		return
+	}
+	near := p.State()
+	far := near
+	if p.peer != nil {
+		far = p.peer.State()
+	} else if !p.wire().Carrier() {
+		return
+	}
+	width, speed := (near.WidthEnabled & far.WidthEnabled).Best(), (near.SpeedEnabled & far.SpeedEnabled).Best()
+	if width == 0 || speed == 0 || max(near.Phys, far.Phys) != attrs.Polling {
+		return
+	}
+	p.gainLink(width, speed)
+	if p.peer != nil {
+		p.peer.gainLink(width, speed)
+	}
+}
+
+// reedSolomon is the error correction that links from HDR up cannot do without.
+const reedSolomon = 2
+
+func (p *Port) gainLink(width attrs.Width, speed attrs.Speed) {
+	p.up = true
+	p.Update(func(s *hw.Port) {
+		s.State, s.Phys, s.WidthActive, s.SpeedActive, s.FECActive = attrs.Init, attrs.LinkUp, width, speed, 0
+		if speed >= attrs.HDR {
+			s.FECActive = reedSolomon
+		}
+	})
+	p.announceLink()
+}
+
+func (p *Port) loseLink() {
+	if !p.up {
+		return
+	}
+	p.up = false
+	p.count(LinkDowned)
+	p.Update(func(s *hw.Port) { s.State, s.Phys = attrs.Down, s.DownDefault })
+	p.announceLink()
+}
+
+func (p *Port) announceLink() {
+	if p.Node.IsSwitch() {
+		p.Node.Chip.UpdateNode(func(s *hw.Node) { s.PortStateChange = true })
+	}
+	p.Node.Raise(hw.Event{Kind: hw.LinkChanged, Port: p.Num})
+}

@@ -1,0 +1,158 @@
+package fabric
+
+import (
+	"time"
+
+	"github.com/smad/smad/agent"
+	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/hw"
+)
+
+// Chip is a node's hardware, seen from the hardware's side. *mem.Device is one.
+// Its reads do not fail for ports and tables that exist.
+type Chip interface {
+	hw.Device
+	UpdateNode(func(*hw.Node))
+	UpdatePort(attrs.PortNum, func(*hw.Port))
+	ResetPort(attrs.PortNum)
+	Raise(hw.Event)
+}
+
+// SMA is what takes a node's QP 0 packets. *agent.Agent is one.
+type SMA interface {
+	Handle(now time.Duration, p *hw.Packet) bool
+	Poll(now time.Duration, p *hw.Packet) bool
+	NextWake() (time.Duration, bool)
+}
+
+// Node is one adapter, switch or router.
+type Node struct {
+	Fabric *Fabric
+	ID     string
+	Info   hw.Info
+	Chip   Chip
+	SMA    SMA
+	// External says that the SMA is another program, so a packet that it has
+	// not answered yet may still be answered, through Poll.
+	External bool
+
+	isAwake  bool
+	ports    []Port // from Info.FirstPort()
+	wake     *Timer
+	faults   *faults
+	onChange hooks[func()]
+}
+
+// silicon is the device that a node's agent sees: commands reach the cable.
+type silicon struct {
+	Chip
+	node *Node
+}
+
+func (s silicon) Control(n attrs.PortNum, c hw.Command) error {
+	err := s.Chip.Control(n, c)
+	if err == nil {
+		s.node.Port(n).Commanded(c)
+	}
+	return err
+}
+
+// IsSwitch reports whether the node forwards packets.
+func (n *Node) IsSwitch() bool { return n.Info.Type == attrs.Switch }
+
+// Port returns a port by number, or nil.
+func (n *Node) Port(number attrs.PortNum) *Port {
+	if !n.Info.HasPort(number) {
+		return nil
+	}
+	return &n.ports[number-n.Info.FirstPort()]
+}
+
+// Ports returns every port, a switch's port 0 included.
+func (n *Node) Ports() []*Port {
+	ports := make([]*Port, len(n.ports))
+	for i := range ports {
+		ports[i] = &n.ports[i]
+	}
+	return ports
+}
+
+// DefaultPort returns the end port that software uses unless it picks one: the
+// first that has a cable.
+func (n *Node) DefaultPort() *Port {
+	for i := range n.ports {
+		if p := &n.ports[i]; p.Cabled() {
+			return p.End()
+		}
+	}
+	return &n.ports[0]
+}
+
+// State reads the node from its chip.
+func (n *Node) State() hw.Node {
+	state, _ := n.Chip.Node()
+	return state
+}
+
+// Update changes the node from the hardware's side.
+func (n *Node) Update(change func(*hw.Node)) {
+	n.Chip.UpdateNode(change)
+	n.Changed()
+}
+
+// Raise gives the node's agent an event.
+func (n *Node) Raise(e hw.Event) {
+	if n.SMA != nil { // while the fabric is built, the agent will find the state itself
+		n.Chip.Raise(e)
+		n.Wake()
+	}
+}
+
+// Wake has the SMA polled once the packet in flight has finished.
+func (n *Node) Wake() {
+	if !n.isAwake {
+		n.isAwake = true
+		n.Fabric.awake = append(n.Fabric.awake, n)
+	}
+}
+
+// OnChange calls fn whenever the node's chip may have changed, before the reply
+// to a Set leaves, until stop is called.
+func (n *Node) OnChange(fn func()) (stop func()) { return n.onChange.add(fn, false) }
+
+// Changed runs the OnChange functions.
+func (n *Node) Changed() {
+	for _, fn := range n.onChange {
+		(*fn)()
+	}
+}
+
+// Report passes an agent's report to the fabric's watchers.
+func (n *Node) Report(r agent.Report) {
+	for _, fn := range n.Fabric.watchers {
+		(*fn)(n, r)
+	}
+}
+
+// poll sends what the SMA has ready, and books its next turn.
+func (n *Node) poll() {
+	f := n.Fabric
+	n.isAwake = false
+	for p := &f.trap; n.SMA.Poll(f.Now(), &p.Packet); {
+		*p = Packet{Packet: p.Packet}
+		if n.External {
+			n.Changed()
+		}
+		if n.emit(p) {
+			f.carry(n, p)
+		}
+	}
+	switch at, ok := n.SMA.NextWake(); {
+	case !ok:
+		n.wake.Stop()
+	case n.wake == nil:
+		n.wake = f.After(at-f.Now(), n.Wake)
+	default:
+		n.wake.reset(at)
+	}
+}

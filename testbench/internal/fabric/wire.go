@@ -1,0 +1,55 @@
+package fabric
+
+import "fmt"
+
+// Wire is a cable that leaves the bench. Its methods run under the lock, and
+// must not block.
+type Wire interface {
+	// Transmit sends p, and keeps no reference to it.
+	Transmit(p *Packet)
+	// Carrier reports whether the far end is there.
+	Carrier() bool
+	// SetEnabled follows a manager that disables or restarts the near port.
+	SetEnabled(on bool)
+}
+
+func (p *Port) wire() Wire {
+	if p.rare == nil {
+		return nil
+	}
+	return p.rare.wire
+}
+
+// Plug puts a wire into a free port.
+func (p *Port) Plug(w Wire) error {
+	if p.Num == 0 || p.Cabled() {
+		return fmt.Errorf("%v is not free for a cable", p)
+	}
+	p.extra().wire = w
+	p.trainSoon()
+	return nil
+}
+
+// CarrierChanged makes the link follow its wire's carrier.
+func (p *Port) CarrierChanged() {
+	if p.wire().Carrier() {
+		p.trainSoon()
+	} else {
+		p.loseLink()
+	}
+}
+
+// Receive takes a packet that came in on p's wire.
+func (p *Port) Receive(packet *Packet) {
+	f := p.Node.Fabric
+	if !p.up {
+		return
+	}
+	f.move(func() Outcome {
+		f.tap(p, packet, "")
+		if why := p.enter(packet); why != "" {
+			return f.drop(p, packet, why)
+		}
+		return f.arrive(p, packet)
+	})
+}

@@ -1,0 +1,148 @@
+// Package lex reads the lines and words that topology files and the console share.
+package lex
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+
+	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxLine is the longest line, in bytes.
+const MaxLine = 4096
+
+// Lines returns a scanner of r's lines, whatever their endings and byte order mark.
+func Lines(r io.Reader) *bufio.Scanner {
+	s := bufio.NewScanner(transform.NewReader(r, encoding.BOMOverride(transform.Nop)))
+	s.Buffer(nil, MaxLine+2)
+	afterCR := false
+	s.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		skip := 0
+		if afterCR && len(data) > 0 && data[0] == '\n' {
+			skip = 1
+		}
+		switch n := bytes.IndexAny(data[skip:], "\r\n"); {
+		case n >= 0:
+			afterCR = data[skip+n] == '\r'
+			return skip + n + 1, data[skip : skip+n], nil
+		case len(data)-skip > MaxLine:
+			return 0, nil, fmt.Errorf("the line is longer than %d bytes", MaxLine)
+		case atEOF && len(data) > skip:
+			return len(data), data[skip:], nil
+		}
+		return 0, nil, nil
+	})
+	return s
+}
+
+// Cursor is the unread part of a line. Every method skips leading space.
+type Cursor string
+
+// Rest returns what is left, trimmed.
+func (c *Cursor) Rest() string {
+	*c = Cursor(strings.TrimSpace(string(*c)))
+	return string(*c)
+}
+
+// Done reports whether nothing but a comment is left.
+func (c *Cursor) Done() bool { return c.Rest() == "" || (*c)[0] == '#' }
+
+// End returns an error unless the cursor is Done.
+func (c *Cursor) End() error {
+	if !c.Done() {
+		return fmt.Errorf("unexpected %q", c.Word())
+	}
+	return nil
+}
+
+// Take consumes prefix if it comes next.
+func (c *Cursor) Take(prefix string) bool {
+	rest, ok := strings.CutPrefix(c.Rest(), prefix)
+	*c = Cursor(rest)
+	return ok
+}
+
+func (c *Cursor) until(stop func(rune) bool) string {
+	rest := c.Rest()
+	n := strings.IndexFunc(rest, stop)
+	if n < 0 {
+		n = len(rest)
+	}
+	*c = Cursor(rest[n:])
+	return rest[:n]
+}
+
+// Word consumes everything up to the next space.
+func (c *Cursor) Word() string { return c.until(unicode.IsSpace) }
+
+// Keyword consumes a run of letters, and returns it in lower case.
+func (c *Cursor) Keyword() string {
+	return strings.ToLower(c.until(func(r rune) bool { return !unicode.IsLetter(r) }))
+}
+
+// Name consumes a quoted name, or a bare one that ends at a space or bracket.
+func (c *Cursor) Name() (string, error) {
+	if strings.HasPrefix(c.Rest(), `"`) {
+		return c.Quoted()
+	}
+	if name := c.until(func(r rune) bool { return r == '[' || unicode.IsSpace(r) }); name != "" {
+		return name, nil
+	}
+	return "", errors.New("a node's name is missing")
+}
+
+// Quoted consumes text in double quotes, which has no escapes.
+func (c *Cursor) Quoted() (string, error) {
+	if !c.Take(`"`) {
+		return "", fmt.Errorf(`want a name in straight double quotes, found %q`, c.Word())
+	}
+	text, rest, closed := strings.Cut(string(*c), `"`)
+	if !closed {
+		return "", errors.New("a closing quote is missing")
+	}
+	*c = Cursor(rest)
+	return text, nil
+}
+
+// Token consumes a run of letters and digits.
+func (c *Cursor) Token() string {
+	return c.until(func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+// Number consumes a decimal or 0x number in a range; what names it in an error.
+func (c *Cursor) Number(what string, least, most uint64) (uint64, error) {
+	whole := *c
+	digits, base := c.Token(), 10
+	if len(digits) > 2 && strings.EqualFold(digits[:2], "0x") {
+		digits, base = digits[2:], 16
+	}
+	n, err := strconv.ParseUint(digits, base, 64)
+	switch {
+	case whole.Done():
+		return 0, fmt.Errorf("%s is missing", what)
+	case err != nil:
+		return 0, fmt.Errorf("%s %q is not a decimal or 0x number of 64 bits", what, whole.Word())
+	case n < least || n > most:
+		return 0, fmt.Errorf("%s %d is out of range: want %d to %d", what, n, least, most)
+	}
+	return n, nil
+}
+
+// Port consumes a port number in brackets, if one comes next.
+func (c *Cursor) Port() (port uint8, found bool, err error) {
+	if !c.Take("[") {
+		return 0, false, nil
+	}
+	n, err := c.Number("port", 0, 254)
+	if err == nil && !c.Take("]") {
+		err = errors.New("a closing bracket is missing")
+	}
+	return uint8(n), true, err
+}
