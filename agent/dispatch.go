@@ -101,6 +101,11 @@ func (a *Agent) dispatch(r *request, id attrs.ID) error {
 		if _, ok := errors.AsType[refusal](refused); refused != nil && !ok {
 			return refused
 		}
+		if c, ok := a.dev.(hw.Committer); ok {
+			if err := c.Commit(); err != nil {
+				return err
+			}
+		}
 	}
 	clear(r.data)
 	if errors.Is(refused, errModifier) {

@@ -1,0 +1,32 @@
+package schema
+
+import (
+	"slices"
+	"strings"
+)
+
+// Names lists the constants of one type of package hw in the order of their
+// declaration. A test compares each list with the source.
+type Names []string
+
+// The constants. Features are in the order of their bits, from bit 0; the others
+// start at the value 1.
+var (
+	Tables = Names(strings.Fields(`GUIDs PKeys SLtoVL VLArbLow VLArbHigh Linear Random Multicast`))
+
+	Commands = Names(strings.Fields(`Arm Activate Poll Sleep Disable ClearPKeyViolations ClearQKeyViolations
+		ClearPortStateChange Reregister`))
+
+	Events = Names(strings.Fields(`LinkChanged LinkIntegrity BufferOverrun FlowWatchdog ServicesChanged
+		DescriptionChanged SystemImageGUIDChanged WidthEnabledChanged SpeedEnabledChanged BadPKey BadQKey
+		GIDAdded GIDRemoved MulticastCreated MulticastDeleted`))
+
+	Features = Names(strings.Fields(`EnhancedPort0 SLMapping LED SetDescription FEC MellanoxPortInfo
+		EnforceInbound EnforceOutbound FilterRawInbound FilterRawOutbound MKeyNVRAM PKeyNVRAM`))
+)
+
+// Number returns the place of a name, in any letter case, counted from 1. It
+// returns 0 for an unknown name.
+func (all Names) Number(name string) int {
+	return 1 + slices.IndexFunc(all, func(n string) bool { return strings.EqualFold(n, name) })
+}
