@@ -75,4 +75,8 @@ type NodeConfig struct {
 	DefaultMulticastPrimaryPort    attrs.PortNum
 	DefaultMulticastNotPrimaryPort attrs.PortNum
 	LifeTime                       uint8
+
+	// For Omni-Path switches with port groups.
+	PortGroupTop    uint8
+	AdaptiveRouting uint16 // as in stl.SwitchInfo
 }

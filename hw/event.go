@@ -31,6 +31,8 @@ const (
 	GIDRemoved
 	MulticastCreated
 	MulticastDeleted
+	WidthDowngraded // Omni-Path: TxWidth or RxWidth changed, and the link stayed up
+	DowngradeEnabledChanged
 )
 
 // BadPacket holds the headers of a packet that was dropped for its key. The

@@ -32,6 +32,12 @@ type Info struct {
 	LinearCap               uint32
 	RandomCap               uint32
 	MulticastCap            uint32
+
+	// For Omni-Path. A switch with port groups can route adaptively.
+	PortGroupForwardingCap uint32
+	PortGroupCap           uint8
+	VLArbPreemptCap        uint8
+	CongestionTableCap     uint8 // blocks of 64 entries, per end port with a link
 }
 
 // Features is a set of optional abilities.
@@ -51,6 +57,10 @@ const (
 	FilterRawOutbound
 	MKeyNVRAM // M_Keys outlive a power cycle
 	PKeyNVRAM // P_Key tables do
+
+	OmniPath         // the device is Omni-Path's, not InfiniBand's
+	ReceiveVLMapping // SCtoVLr tables
+	ExtendedSCtoSC   // a switch has SCtoSCExtended tables
 )
 
 // Has reports whether the device has every feature in f.
@@ -107,6 +117,8 @@ func (i *Info) Validate() error {
 		return errors.New("forwarding tables hold at most 49152 unicast and 16384 multicast LIDs")
 	case i.Type == attrs.Switch && (i.LinearCap == 0) == (i.RandomCap == 0):
 		return errors.New("a switch has either a linear or a random forwarding table")
+	case i.Has(OmniPath):
+		return i.validateOPA()
 	}
 	return nil
 }

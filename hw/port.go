@@ -1,6 +1,9 @@
 package hw
 
-import "github.com/smad/smad/attrs"
+import (
+	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/attrs/stl"
+)
 
 // Port is one port's abilities, state and settings. An end port is one that
 // has a LID: a switch's port 0, or any port of another node.
@@ -27,13 +30,14 @@ type Port struct {
 	// such as attrs.CapIsSM. The agent ignores the bits that are its own.
 	Services attrs.CapMask
 
+	OPALink
 	PortConfig
 }
 
 // PortConfig is the writable part of a Port. The fields mean what they do in
 // PortInfo, and the agent has checked them.
 type PortConfig struct {
-	// For end ports.
+	// For end ports. On Omni-Path an external port's LID and LMC are its neighbour's.
 	MKey                         attrs.MKey
 	Prefix                       attrs.Prefix
 	LID                          attrs.LID
@@ -65,6 +69,8 @@ type PortConfig struct {
 	EnforceOutbound   bool
 	FilterRawInbound  bool
 	FilterRawOutbound bool
+
+	OPAConfig
 }
 
 // FECModes holds a mask of forward error correction modes for each speed.
@@ -90,6 +96,11 @@ const (
 	ClearQKeyViolations
 	ClearPortStateChange // on a switch's port 0: clear Node.PortStateChange
 	Reregister           // ask the host's clients to register with the SA again
+
+	// For Omni-Path.
+	StartConfiguration // in Init: set ConfigurationStarted
+	ClearDownReason
+	ClearNeighborDownReason
 )
 
 // Apply changes p as the command does at once; training comes later. It is the
@@ -106,14 +117,22 @@ func (p *Port) Apply(c Command) {
 		}
 	case Poll:
 		p.State, p.Phys = attrs.Down, attrs.Polling
+		p.Lose(stl.DownBounce, 0)
 	case Sleep:
 		p.State, p.Phys = attrs.Down, attrs.Sleep
 	case Disable:
 		p.State, p.Phys = attrs.Down, attrs.Disabled
+		p.Lose(stl.DownDisabled, 0)
 	case ClearPKeyViolations:
 		p.PKeyViolations = 0
 	case ClearQKeyViolations:
 		p.QKeyViolations = 0
+	case StartConfiguration:
+		p.ConfigurationStarted = p.ConfigurationStarted || p.State == attrs.Init
+	case ClearDownReason:
+		p.DownReason = 0
+	case ClearNeighborDownReason:
+		p.NeighborDownReason = 0
 	}
 }
 

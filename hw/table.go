@@ -22,8 +22,35 @@ const (
 	Random                         //
 	Multicast                      // Index is the position: ports 16*Index and up
 
-	lastKind = Multicast
+	// Omni-Path has those above but SLtoVL and Random, and these. An end port's
+	// P_Keys start as 0x8001, 0x7fff, and every map as the identity.
+
+	LinkSettings        // Port; a stl.PortInfo, for the fields that a Port lacks
+	SLtoSC              // Port
+	SCtoSL              // Port
+	SCtoSC              // Port is the output, Index the input
+	SCtoSCExtended      // likewise
+	SCtoVLr             // Port
+	SCtoVLt             // Port
+	SCtoVLnt            // Port
+	VLArbPreempt        // Port
+	PreemptMatrix       // Port
+	BufferControl       // Port
+	PortGroupForwarding // every entry is 0xff at power-on
+	PortGroups          // Index is the position: ports 64*Index and up
+	SwitchCongestion    //
+	SwitchCongestionLog //
+	PortCongestion      // Port
+	HFICongestion       // Port
+	HFICongestionLog    // Port
+	CongestionControl   // Port; the limit, then every block
+	Cable               // Port; the module's memory, or zeros if there is none
+
+	lastKind = Cable
 )
+
+// ReadOnly reports whether only the hardware writes tables of this kind.
+func (k TableKind) ReadOnly() bool { return k == Cable }
 
 // Table names one table of a device. Fields that its kind does not use are 0.
 type Table struct {
@@ -57,6 +84,8 @@ func (i *Info) TableSize(t Table) int {
 		return 4 * int(i.RandomCap)
 	case t.Kind == Multicast && t.Port == 0:
 		return 2 * int(i.MulticastCap)
+	case t.Kind >= LinkSettings && i.Has(OmniPath):
+		return i.opaTableSize(t)
 	}
 	return 0
 }
@@ -64,10 +93,12 @@ func (i *Info) TableSize(t Table) int {
 // indexes returns how many tables of a kind one port has.
 func (i *Info) indexes(k TableKind) int {
 	switch {
-	case k == SLtoVL && i.Type == attrs.Switch:
+	case (k == SLtoVL || k == SCtoSC || k == SCtoSCExtended) && i.Type == attrs.Switch:
 		return int(i.NumPorts) + 1
 	case k == Multicast:
 		return int(i.NumPorts)/16 + 1
+	case k == PortGroups:
+		return int(i.NumPorts)/64 + 1
 	}
 	return 1
 }

@@ -39,6 +39,9 @@ func (s suite) nodeConfig() {
 			want.DefaultMulticastNotPrimaryPort = attrs.PortNum(s.bits(8))
 			want.LifeTime = s.bits(5)
 		}
+		if s.info.PortGroupCap > 0 {
+			want.PortGroupTop, want.AdaptiveRouting = s.bits(8)%s.info.PortGroupCap, uint16(s.random.Uint32())&0xfff0
+		}
 		s.must(s.Device.SetNode(want.NodeConfig))
 		if got := s.node(); got != want {
 			s.Fatalf("node reads back as\n%+v, want\n%+v", got, want)
@@ -80,6 +83,9 @@ func (s suite) scramble(n attrs.PortNum, p *hw.Port) {
 		p.EnforceInbound, p.EnforceOutbound = s.flag(hw.EnforceInbound), s.flag(hw.EnforceOutbound)
 		p.FilterRawInbound, p.FilterRawOutbound = s.flag(hw.FilterRawInbound), s.flag(hw.FilterRawOutbound)
 	}
+	if s.info.Has(hw.OmniPath) {
+		s.scrambleOPA(n, p)
+	}
 	if !s.info.HasLink(n) {
 		return
 	}
@@ -103,6 +109,9 @@ func (s suite) tables() {
 	const block = 64
 	want := map[place][]byte{}
 	for t, size := range s.info.Tables() {
+		if t.Kind.ReadOnly() {
+			continue
+		}
 		if size > 2*block {
 			want[place{t, block}] = s.read(t, block, block)
 		}
@@ -128,8 +137,10 @@ func (s suite) tables() {
 func (s suite) keepLegal(t hw.Table, data []byte) {
 	mask := uint16(0xffff)
 	switch t.Kind {
-	case hw.VLArbLow, hw.VLArbHigh:
+	case hw.VLArbLow, hw.VLArbHigh, hw.VLArbPreempt:
 		mask = 0x0fff
+	case hw.SLtoSC, hw.SCtoSL, hw.SCtoSC, hw.SCtoSCExtended, hw.SCtoVLr, hw.SCtoVLt, hw.SCtoVLnt:
+		mask = 0x1f1f
 	case hw.Multicast:
 		mask = 1<<(int(s.info.NumPorts)+1-16*int(t.Index)) - 1
 	}

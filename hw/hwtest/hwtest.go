@@ -30,6 +30,7 @@ func Run(t *testing.T, open func(*testing.T) Fixture) {
 		{"PortConfig", suite.portConfig},
 		{"Tables", suite.tables},
 		{"PortStates", suite.portStates},
+		{"OmniPathLink", suite.opaLink},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			s := suite{T: t, Fixture: open(t), random: rand.New(rand.NewPCG(1, 2))}
@@ -90,6 +91,11 @@ func (s suite) powerOn() {
 	if s.node().GUID == 0 {
 		s.Error("the node GUID is 0")
 	}
+	firstKeys := "\xff\xff"
+	if s.info.Has(hw.OmniPath) {
+		firstKeys = "\x80\x01\x7f\xff"
+		s.opaPowerOn()
+	}
 	for n := range s.info.Ports() {
 		p := s.port(n)
 		if p.MTUCap == 0 || p.NeighborMTU == 0 || p.NeighborMTU > p.MTUCap {
@@ -110,8 +116,8 @@ func (s suite) powerOn() {
 		if p.GUID == 0 || p.MKey != 0 {
 			s.Errorf("end port %d has GUID %v and M_Key %v", n, p.GUID, p.MKey)
 		}
-		if keys := s.read(hw.Table{Kind: hw.PKeys, Port: n}, 0, 2); !bytes.Equal(keys, []byte{0xff, 0xff}) {
-			s.Errorf("end port %d starts with P_Key %x, want ffff", n, keys)
+		if keys := s.read(hw.Table{Kind: hw.PKeys, Port: n}, 0, len(firstKeys)); string(keys) != firstKeys {
+			s.Errorf("end port %d starts with P_Keys %x, want %x", n, keys, firstKeys)
 		}
 	}
 	if size := s.info.TableSize(hw.Table{Kind: hw.Linear}); size > 0 {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/attrs/stl"
 	"github.com/smad/smad/hw"
 )
 
@@ -26,13 +27,18 @@ type port struct {
 }
 
 // New returns a device as it is at power-on, with no cables. Port GUIDs count
-// up from the node's, and every port is 4x NDR with a 4096-byte MTU.
+// up from the node's, and every port is 4x NDR with a 4096-byte MTU. An
+// Omni-Path device's ports are 4x 25 Gb/s, and numbered in bits 31 and 30.
 func New(info hw.Info, guid attrs.GUID) *Device {
 	d := &Device{info: info, ports: make([]port, int(info.NumPorts)+1-int(info.FirstPort()))}
 	d.node.GUID, d.node.SystemImageGUID = guid, guid
 	d.node.DefaultMulticastPrimaryPort, d.node.DefaultMulticastNotPrimaryPort = attrs.NoRoute, attrs.NoRoute
+	abilities := ndrPort
+	if info.Has(hw.OmniPath) {
+		abilities = opaPort
+	}
 	for n := range d.info.Ports() {
-		d.port(n).Port = ndrPort(&d.info, n, guid)
+		d.port(n).Port = abilities(&d.info, n, guid)
 		d.ResetPort(n)
 	}
 	return d
@@ -77,12 +83,13 @@ func (d *Device) Control(n attrs.PortNum, c hw.Command) error {
 		return noPort(n)
 	}
 	p := d.port(n)
-	p.Apply(c)
 	switch {
 	case c == hw.ClearPortStateChange:
 		d.node.PortStateChange = false
 	case n == 0 && c.DropsLink():
-		p.State, p.Phys = attrs.Init, attrs.LinkUp // port 0 has no cable to lose
+		p.State, p.ConfigurationStarted = attrs.Init, false // port 0 has no cable to lose
+	default:
+		p.Apply(c)
 	}
 	return nil
 }
@@ -131,10 +138,16 @@ func (d *Device) ResetPort(n attrs.PortNum) {
 	if n == d.info.EndPort(n) {
 		p.Prefix = attrs.DefaultPrefix
 	}
-	if n == 0 {
-		p.State, p.Phys = attrs.Active, attrs.LinkUp
-		if d.info.Has(hw.EnhancedPort0) {
-			p.State = attrs.Init
-		}
+	if d.info.Has(hw.OmniPath) {
+		p.OPAConfig = hw.OPAConfig{DowngradeEnabled: p.WidthSupported, InitReason: stl.InitLinkUp}
+		p.ConfigurationStarted = false
+	}
+	if n != 0 {
+		p.OPALink = hw.OPALink{}
+		return
+	}
+	p.State, p.Phys = attrs.Active, attrs.LinkUp
+	if d.info.Has(hw.EnhancedPort0) || d.info.Has(hw.OmniPath) {
+		p.State = attrs.Init
 	}
 }

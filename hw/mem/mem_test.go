@@ -13,7 +13,10 @@ func TestContract(t *testing.T) {
 	enhanced, random := mem.Switch(hw.MaxPorts), mem.Switch(8)
 	enhanced.Features = enhanced.Features&^hw.SLMapping | hw.EnhancedPort0
 	random.LinearCap, random.RandomCap = 0, 100
-	for name, info := range map[string]hw.Info{"HCA": mem.HCA(2), "switch": mem.Switch(36), "enhanced": enhanced, "random": random} {
+	for name, info := range map[string]hw.Info{
+		"HCA": mem.HCA(2), "switch": mem.Switch(36), "enhanced": enhanced, "random": random,
+		"HFI": mem.HFI(2), "OPA switch": mem.OPASwitch(48),
+	} {
 		t.Run(name, func(t *testing.T) {
 			hwtest.Run(t, func(*testing.T) hwtest.Fixture {
 				d := mem.New(info, 0x100)
@@ -22,6 +25,9 @@ func TestContract(t *testing.T) {
 						if p.Apply(hw.Poll); up {
 							p.State, p.Phys = attrs.Init, attrs.LinkUp
 							p.WidthActive, p.SpeedActive = p.WidthEnabled.Best(), p.SpeedEnabled.Best()
+							if info.Has(hw.OmniPath) {
+								p.NeighborGUID = 0x200
+							}
 						}
 					})
 					d.UpdateNode(func(n *hw.Node) { n.PortStateChange = info.Type == attrs.Switch })

@@ -41,7 +41,7 @@ func (d *Device) ReadTable(t hw.Table, offset int, dst []byte) error {
 	if stored != nil && offset < len(stored.data) {
 		n = copy(dst, stored.data[offset:])
 	}
-	powerOn(t.Kind, offset+n, dst[n:])
+	d.powerOn(t, offset+n, dst[n:])
 	return nil
 }
 
@@ -52,7 +52,7 @@ func (d *Device) WriteTable(t hw.Table, offset int, src []byte) error {
 		return err
 	}
 	if stored == nil {
-		if isPowerOn(t.Kind, offset, src) {
+		if d.isPowerOn(t, offset, src) {
 			return nil
 		}
 		p := d.port(t.Port)
@@ -61,24 +61,26 @@ func (d *Device) WriteTable(t hw.Table, offset int, src []byte) error {
 	}
 	if have, end := len(stored.data), offset+len(src); have < end {
 		stored.data = slices.Grow(stored.data, end-have)[:end]
-		powerOn(t.Kind, have, stored.data[have:])
+		d.powerOn(t, have, stored.data[have:])
 	}
 	copy(stored.data[offset:], src)
 	return nil
 }
 
 // powerOn fills dst with what a table holds at offset before it is written.
-func powerOn(kind hw.TableKind, offset int, dst []byte) {
+func (d *Device) powerOn(t hw.Table, offset int, dst []byte) {
 	clear(dst)
 	var head string
-	switch kind {
-	case hw.Linear:
+	switch kind := t.Kind; {
+	case kind == hw.Linear || kind == hw.PortGroupForwarding:
 		for i := range dst {
 			dst[i] = byte(attrs.NoRoute)
 		}
-	case hw.PKeys:
+	case d.info.Has(hw.OmniPath):
+		head = opaPowerOn(t, d.info.Type)
+	case kind == hw.PKeys:
 		head = "\xff\xff"
-	case hw.VLArbLow:
+	case kind == hw.VLArbLow:
 		head = "\x00\x01" // every SL maps to VL 0, which needs a weight to send
 	}
 	if offset < len(head) {
@@ -86,10 +88,10 @@ func powerOn(kind hw.TableKind, offset int, dst []byte) {
 	}
 }
 
-func isPowerOn(kind hw.TableKind, offset int, src []byte) bool {
+func (d *Device) isPowerOn(t hw.Table, offset int, src []byte) bool {
 	var block [64]byte
 	for chunk := range slices.Chunk(src, len(block)) {
-		if powerOn(kind, offset, block[:]); !bytes.HasPrefix(block[:], chunk) {
+		if d.powerOn(t, offset, block[:]); !bytes.HasPrefix(block[:], chunk) {
 			return false
 		}
 		offset += len(chunk)
