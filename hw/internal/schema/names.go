@@ -12,17 +12,21 @@ type Names []string
 // The constants. Features are in the order of their bits, from bit 0; the others
 // start at the value 1.
 var (
-	Tables = Names(strings.Fields(`GUIDs PKeys SLtoVL VLArbLow VLArbHigh Linear Random Multicast`))
+	Tables = Names(strings.Fields(`GUIDs PKeys SLtoVL VLArbLow VLArbHigh Linear Random Multicast
+		LinkSettings SLtoSC SCtoSL SCtoSC SCtoSCExtended SCtoVLr SCtoVLt SCtoVLnt VLArbPreempt PreemptMatrix
+		BufferControl PortGroupForwarding PortGroups SwitchCongestion SwitchCongestionLog PortCongestion
+		HFICongestion HFICongestionLog CongestionControl Cable`))
 
 	Commands = Names(strings.Fields(`Arm Activate Poll Sleep Disable ClearPKeyViolations ClearQKeyViolations
-		ClearPortStateChange Reregister`))
+		ClearPortStateChange Reregister StartConfiguration ClearDownReason ClearNeighborDownReason`))
 
 	Events = Names(strings.Fields(`LinkChanged LinkIntegrity BufferOverrun FlowWatchdog ServicesChanged
 		DescriptionChanged SystemImageGUIDChanged WidthEnabledChanged SpeedEnabledChanged BadPKey BadQKey
-		GIDAdded GIDRemoved MulticastCreated MulticastDeleted`))
+		GIDAdded GIDRemoved MulticastCreated MulticastDeleted WidthDowngraded DowngradeEnabledChanged`))
 
 	Features = Names(strings.Fields(`EnhancedPort0 SLMapping LED SetDescription FEC MellanoxPortInfo
-		EnforceInbound EnforceOutbound FilterRawInbound FilterRawOutbound MKeyNVRAM PKeyNVRAM`))
+		EnforceInbound EnforceOutbound FilterRawInbound FilterRawOutbound MKeyNVRAM PKeyNVRAM
+		OmniPath ReceiveVLMapping ExtendedSCtoSC`))
 )
 
 // Number returns the place of a name, in any letter case, counted from 1. It
