@@ -1,5 +1,6 @@
 // Package agent is the Subnet Management Agent: it answers a manager's SMPs
-// from a hw.Device, enforces M_Key, and turns the device's events into traps.
+// from a hw.Device, enforces M_Key, and turns the device's events into traps. It
+// speaks InfiniBand, or Omni-Path if the device does.
 //
 // The core does no packet I/O and reads no clock. Its caller passes the time,
 // as a duration since any fixed moment, and follows this loop, as
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/attrs/stl"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/mkey"
 	"github.com/smad/smad/traps"
@@ -44,6 +46,7 @@ type Agent struct {
 
 	request    request       // the SMP in hand; kept here so that it is not allocated
 	afterReply []portCommand // links to drop once the reply has left
+	scratch    []byte        // for Omni-Path's reads of the device, which would escape to the heap
 	moreEvents bool          // the last Poll left events in the device
 
 	retryAt time.Duration // timed work waits until then after a device error
@@ -67,6 +70,9 @@ func New(dev hw.Device, options Options) (*Agent, error) {
 	}
 	if a.options.Log == nil {
 		a.options.Log = slog.Default()
+	}
+	if a.isOmniPath() {
+		a.dialect, a.scratch = &omniPath, make([]byte, len(stl.PortInfo{}))
 	}
 	a.ends = make([]endPort, max(a.info.EndPort(a.info.NumPorts), 1))
 	if err := a.survey(); err != nil {
@@ -101,6 +107,8 @@ func (a *Agent) survey() error {
 }
 
 func (a *Agent) isSwitch() bool { return a.info.Type == attrs.Switch }
+
+func (a *Agent) isOmniPath() bool { return a.info.Has(hw.OmniPath) }
 
 // end returns the state of the end port that speaks for port n.
 func (a *Agent) end(n attrs.PortNum) *endPort { return &a.ends[a.info.EndPort(n)-a.info.FirstPort()] }

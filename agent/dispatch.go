@@ -12,6 +12,8 @@ import (
 type dialect struct {
 	version    uint8
 	attributes []attribute
+	// serve answers a request that has been admitted.
+	serve handler
 	// trap fills in the attribute of a trap from an end port.
 	trap func(a *Agent, p *hw.Packet, n traps.Notice, end hw.Port) error
 }
@@ -21,10 +23,16 @@ type dialect struct {
 type attribute struct {
 	id  attrs.ID
 	has func(*hw.Info) bool // nil: every node
-	get handler             // finds r.data zeroed
+	get handler             // finds r.data zeroed; nil: a Set is echoed, a Get refused
 	set handler             // nil: read-only
 	// pass replaces get and set for an attribute that is not the agent's.
 	pass handler
+	// size gives the length of an Omni-Path attribute, or 0 for a bad modifier.
+	size func(modifier uint32) int
+}
+
+func (row *attribute) takes(r *request) bool {
+	return r.isSet && row.set != nil || !r.isSet && row.get != nil
 }
 
 // A handler returns nil, a refusal, errSilence, errForManager or a device error.
@@ -40,6 +48,7 @@ type request struct {
 	isSet        bool
 	hideKey      bool // the M_Key was wrong, but the Get is tolerated
 	reregistered bool // the reply echoes ClientReregister
+	filled       bool // data holds the reply
 }
 
 // refusal is an error status, and the field that earned it.
@@ -49,6 +58,11 @@ type refusal struct {
 }
 
 func (r refusal) Error() string { return r.status.String() + " " + r.field }
+
+func isRefusal(err error) bool {
+	_, ok := errors.AsType[refusal](err)
+	return ok
+}
 
 func invalid(field string) error { return refusal{attrs.StatusInvalidField, field} }
 
@@ -82,8 +96,8 @@ func (v *verdict) or(err error) error {
 	return err
 }
 
-func (a *Agent) dispatch(r *request, id attrs.ID) error {
-	row := a.find(id)
+// dispatch serves a request from its row, which is nil if there is none.
+func (a *Agent) dispatch(r *request, row *attribute) error {
 	if row != nil && row.pass != nil {
 		err := row.pass(a, r)
 		if !errors.Is(err, errForManager) {
@@ -91,14 +105,14 @@ func (a *Agent) dispatch(r *request, id attrs.ID) error {
 		}
 		return err
 	}
-	if row == nil || r.isSet && row.set == nil {
+	if row == nil || !row.takes(r) {
 		clear(r.data)
 		return errUnsupported
 	}
 	var refused error
 	if r.isSet {
 		refused = row.set(a, r)
-		if _, ok := errors.AsType[refusal](refused); refused != nil && !ok {
+		if refused != nil && !isRefusal(refused) {
 			return refused
 		}
 		if c, ok := a.dev.(hw.Committer); ok {
@@ -107,13 +121,17 @@ func (a *Agent) dispatch(r *request, id attrs.ID) error {
 			}
 		}
 	}
-	clear(r.data)
 	if errors.Is(refused, errModifier) {
+		clear(r.data)
 		return refused
 	}
-	if err := row.get(a, r); err != nil {
-		return err
+	if row.get != nil {
+		clear(r.data)
+		if err := row.get(a, r); err != nil {
+			return err
+		}
 	}
+	r.filled = true
 	return refused
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/attrs/stl"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/traps"
 )
@@ -38,6 +39,12 @@ func (a *Agent) onEvent(e *hw.Event) error {
 		n = traps.Notice{Trap: attrs.TrapLocalChange, Changes: attrs.ChangedWidthEnabled}
 	case hw.SpeedEnabledChanged:
 		n = traps.Notice{Trap: attrs.TrapLocalChange, Changes: attrs.ChangedSpeedEnabled}
+	case hw.DowngradeEnabledChanged:
+		n = when(a.isOmniPath(), traps.Notice{Trap: attrs.TrapLocalChange, Changes: stl.ChangedDowngradeEnabled})
+	case hw.WidthDowngraded:
+		n = when(a.isOmniPath() && a.isSwitch(), traps.Notice{Trap: attrs.TrapLinkWidth})
+	case hw.LinkActivated:
+		return a.stateChanged(e.Port)
 	case hw.GIDAdded:
 		n = traps.Notice{Trap: attrs.TrapGIDInService, GID: e.GID}
 	case hw.GIDRemoved:

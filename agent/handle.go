@@ -25,6 +25,8 @@ func (a *Agent) Handle(now time.Duration, p *hw.Packet) bool {
 	switch method := m.Method(); {
 	case m.Returning(), method == attrs.MethodGetResp, method == attrs.MethodTrap:
 		return a.passUp(p)
+	case a.isOmniPath() && !hasManagementKey(p):
+		return false
 	case method == attrs.MethodTrapRepress:
 		if err := a.repress(now, p); err != nil {
 			a.fail(now, err)
@@ -38,7 +40,7 @@ func (a *Agent) Handle(now time.Duration, p *hw.Packet) bool {
 
 func (a *Agent) accepts(p *hw.Packet) bool {
 	m := p.MAD
-	if !m.Valid() || m.BaseVersion() != a.dialect.version || !a.info.HasPort(p.Port) {
+	if !m.Valid() || m.BaseVersion() == attrs.VersionSTL && !a.isOmniPath() || !a.info.HasPort(p.Port) {
 		return false
 	}
 	return m.IsDirected() ||
@@ -60,7 +62,7 @@ func (a *Agent) answer(now time.Duration, p *hw.Packet) bool {
 
 	err := a.admit(now, r)
 	if err == nil {
-		err = a.dispatch(r, m.AttributeID())
+		err = a.dialect.serve(a, r)
 	} else {
 		clear(r.data)
 	}
@@ -80,6 +82,9 @@ func (a *Agent) answer(now time.Duration, p *hw.Packet) bool {
 	}
 	a.report(outcome)
 	m.Answer(outcome.Status)
+	if a.isOmniPath() {
+		p.PKey = a.sendingKey(r.end)
+	}
 	return a.turnBack(p)
 }
 

@@ -8,6 +8,7 @@ import (
 // infiniBand lists the commonest attributes first, since it is searched in order.
 var infiniBand = dialect{
 	version: attrs.VersionIB,
+	serve:   func(a *Agent, r *request) error { return a.dispatch(r, a.find(r.packet.MAD.AttributeID())) },
 	trap:    (*Agent).ibTrap,
 	attributes: []attribute{
 		{id: attrs.IDPortInfo, get: (*Agent).getPortInfo, set: (*Agent).setPortInfo},

@@ -116,8 +116,13 @@ func (a *Agent) setSwitchInfo(r *request) error {
 	node.DefaultMulticastPrimaryPort = in.DefaultMulticastPrimaryPort()
 	node.DefaultMulticastNotPrimaryPort = in.DefaultMulticastNotPrimaryPort()
 	node.LifeTime = in.LifeTimeValue()
-	if err = a.dev.SetNode(node.NodeConfig); err == nil && in.PortStateChange() {
-		err = a.dev.Control(0, hw.ClearPortStateChange)
+	return v.or(a.storeSwitch(&node, in.PortStateChange()))
+}
+
+// storeSwitch ends a Set of SwitchInfo, in which a 1 clears PortStateChange.
+func (a *Agent) storeSwitch(node *hw.Node, portStateChange bool) error {
+	if err := a.dev.SetNode(node.NodeConfig); err != nil || !portStateChange {
+		return err
 	}
-	return v.or(err)
+	return a.dev.Control(0, hw.ClearPortStateChange)
 }

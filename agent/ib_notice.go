@@ -37,11 +37,7 @@ func (a *Agent) setNotice(r *request) error {
 }
 
 func (a *Agent) putNotice(out *attrs.Notice, n *traps.Notice, end *hw.Port) error {
-	out.SetIsGeneric(true)
-	out.SetType(n.Trap.Type())
-	out.SetProducer(a.info.Type)
-	out.SetTrap(n.Trap)
-	out.SetIssuerLID(end.LID)
+	putGeneric(out, n, a.info.Type, end.LID)
 	switch details := out.Details(); n.Trap {
 	case attrs.TrapGIDInService, attrs.TrapGIDOutOfService, attrs.TrapMulticastCreated, attrs.TrapMulticastDeleted:
 		(*attrs.GIDDetails)(details).SetGID(n.GID)
@@ -67,57 +63,16 @@ func (a *Agent) putNotice(out *attrs.Notice, n *traps.Notice, end *hw.Port) erro
 	case attrs.TrapBadMKey:
 		putBadMKey((*attrs.BadMKeyDetails)(details), n)
 	case attrs.TrapBadPKey, attrs.TrapBadQKey:
-		putBadKey((*attrs.BadKeyDetails)(details), n)
+		d := (*attrs.BadKeyDetails)(details)
+		putBadPacket(d, n)
+		d.SetKey(badKey(n))
 	case attrs.TrapSwitchBadPKey:
-		putSwitchPKey((*attrs.SwitchPKeyDetails)(details), n, end.LID)
+		d := (*attrs.SwitchPKeyDetails)(details)
+		putBadPacket(d, n)
+		d.SetDataValid(switchPKeyValid(n))
+		d.SetPKey(n.PKey)
+		d.SetSwitchLID(end.LID)
+		d.SetPort(n.Port)
 	}
 	return nil
-}
-
-func putBadMKey(d *attrs.BadMKeyDetails, n *traps.Notice) {
-	smp := &n.SMP
-	room := uint8(len(smp.ReturnPath))
-	d.SetLID(n.SLID)
-	d.SetDrSLID(smp.DrSLID)
-	d.SetMethod(smp.Method)
-	d.SetAttributeID(smp.Attribute)
-	d.SetModifier(smp.Modifier)
-	d.SetMKey(smp.MKey)
-	d.SetDirected(smp.Directed)
-	d.SetTruncated(smp.HopCount > room)
-	d.SetHopCount(min(smp.HopCount, room))
-	copy(d.ReturnPath(), smp.ReturnPath[:])
-}
-
-func putBadKey(d *attrs.BadKeyDetails, n *traps.Notice) {
-	d.SetSLID(n.SLID)
-	d.SetDLID(n.DLID)
-	d.SetKey(uint32(n.PKey) | uint32(n.QKey)) // only one of them is set
-	d.SetSL(n.SL)
-	d.SetSourceQP(n.SourceQP)
-	d.SetDestQP(n.DestQP)
-	d.SetSourceGID(n.GID)
-	d.SetDestGID(n.DestGID)
-}
-
-// switchPKeyValid returns trap 259's validity flags, one per field from the
-// most significant bit down. Omni-Path's headers give that order; no public
-// source gives InfiniBand's.
-func switchPKeyValid(n *traps.Notice) uint16 {
-	const lidsToQPs, gids = 0xfc00, 0x0300
-	return lidsToQPs | when[uint16](n.GID != attrs.GID{}, gids)
-}
-
-func putSwitchPKey(d *attrs.SwitchPKeyDetails, n *traps.Notice, switchLID attrs.LID) {
-	d.SetDataValid(switchPKeyValid(n))
-	d.SetSLID(n.SLID)
-	d.SetDLID(n.DLID)
-	d.SetPKey(n.PKey)
-	d.SetSL(n.SL)
-	d.SetSourceQP(n.SourceQP)
-	d.SetDestQP(n.DestQP)
-	d.SetSourceGID(n.GID)
-	d.SetDestGID(n.DestGID)
-	d.SetSwitchLID(switchLID)
-	d.SetPort(n.Port)
 }

@@ -65,16 +65,12 @@ func (a *Agent) finishEndPort(r *request, before, after *hw.Port, mkeys, pkeys, 
 	if mkeys == 0 {
 		a.end(r.end).guard.ClearViolations()
 	}
-	for _, c := range [...]hw.Command{
+	if err := a.controlAll(r.end,
 		when(pkeys == 0 && before.PKeyViolations != 0, hw.ClearPKeyViolations),
 		when(qkeys == 0 && before.QKeyViolations != 0, hw.ClearQKeyViolations),
 		when(r.reregistered, hw.Reregister),
-	} {
-		if c != 0 {
-			if err := a.dev.Control(r.end, c); err != nil {
-				return err
-			}
-		}
+	); err != nil {
+		return err
 	}
 	return a.reconfigured(r.end, before, after)
 }

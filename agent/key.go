@@ -11,13 +11,14 @@ import (
 
 // authorize checks a request's M_Key at the end port that it reached. PortInfo
 // of an adapter's other port holds that port's key, so it must pass there too.
+// Only InfiniBand can ask for that.
 func (a *Agent) authorize(now time.Duration, r *request) error {
 	verdict, err := a.checkKey(now, r.end, r.packet)
 	if err != nil {
 		return err
 	}
 	shown := verdict
-	if n := r.modifier &^ extendedSpeedsBit; !a.isSwitch() && r.packet.MAD.AttributeID() == attrs.IDPortInfo &&
+	if n := r.modifier &^ extendedSpeedsBit; !a.isSwitch() && !a.isOmniPath() && r.packet.MAD.AttributeID() == attrs.IDPortInfo &&
 		n != 0 && n != uint32(r.end) && n <= uint32(a.info.NumPorts) {
 		if shown, err = a.checkKey(now, attrs.PortNum(n), r.packet); err != nil {
 			return err

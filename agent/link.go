@@ -40,6 +40,18 @@ func (a *Agent) control(n attrs.PortNum, c hw.Command) error {
 	return a.stateChanged(n)
 }
 
+// controlAll gives port n those of the commands that are not 0. None may change its state.
+func (a *Agent) controlAll(n attrs.PortNum, commands ...hw.Command) error {
+	for _, c := range commands {
+		if c != 0 {
+			if err := a.dev.Control(n, c); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // stateChanged follows up a change in a port's state, whoever made it.
 func (a *Agent) stateChanged(n attrs.PortNum) error {
 	p, err := a.dev.Port(n)

@@ -4,13 +4,15 @@ import (
 	"fmt"
 
 	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/attrs/stl"
 	"github.com/smad/smad/traps"
 )
 
 // Report tells Options.Watch of one thing that the agent did.
 type Report struct {
-	Kind ReportKind
-	Port attrs.PortNum
+	Kind     ReportKind
+	Port     attrs.PortNum
+	OmniPath bool // which fabric's names apply
 
 	// For Answered.
 	Method    attrs.Method
@@ -49,7 +51,12 @@ var kindNames = map[ReportKind]string{
 func (k ReportKind) String() string { return kindNames[k] }
 
 // AttributeName names the attribute of an Answered report.
-func (r Report) AttributeName() string { return r.Attribute.String() }
+func (r Report) AttributeName() string {
+	if r.OmniPath {
+		return attrs.ClassSubnRouted.STLAttributeName(r.Attribute)
+	}
+	return r.Attribute.String()
+}
 
 // String describes the report on one line, without any key.
 func (r Report) String() string {
@@ -63,18 +70,19 @@ func (r Report) String() string {
 	case StateChanged:
 		return fmt.Sprintf("port %d is %v/%v", r.Port, r.State, r.Phys)
 	case TrapRaised:
-		return "raised " + describe(&r.Notice)
+		return "raised " + r.describe()
 	case TrapSent:
-		return "sent " + describe(&r.Notice)
+		return "sent " + r.describe()
 	case TrapRepressed:
-		return "the manager repressed " + describe(&r.Notice)
+		return "the manager repressed " + r.describe()
 	case LeaseExpired:
 		return fmt.Sprintf("the M_Key lease of port %d expired", r.Port)
 	}
 	return fmt.Sprint("error: ", r.Err)
 }
 
-func describe(n *traps.Notice) string {
+func (r *Report) describe() string {
+	n := &r.Notice
 	s := fmt.Sprintf("trap %d (%s)", n.Trap, n.Trap.Meaning())
 	switch {
 	case n.Trap == attrs.TrapBadMKey:
@@ -85,6 +93,8 @@ func describe(n *traps.Notice) string {
 		s += fmt.Sprintf(": %v from LID %d to %d", n.PKey, n.SLID, n.DLID)
 	case n.Trap.Type() == attrs.NoticeSubnetManagement:
 		s += ": " + n.GID.String()
+	case r.OmniPath && n.Changes == stl.ChangedDowngradeEnabled:
+		s += ": LinkWidthDowngradeEnabled"
 	case n.Changes != 0:
 		s += ": " + n.Changes.String()
 	}
@@ -96,6 +106,7 @@ func describe(n *traps.Notice) string {
 
 func (a *Agent) report(r Report) {
 	if a.options.Watch != nil {
+		r.OmniPath = a.isOmniPath()
 		a.options.Watch(r)
 	}
 }

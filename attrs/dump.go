@@ -109,7 +109,7 @@ func (m MAD) String() string {
 		return fmt.Sprintf("malformed MAD of %d bytes", len(m))
 	}
 	c := m.Class()
-	s := fmt.Sprintf("%v %s(%s) modifier=%#x tid=%#x", c, c.MethodName(m.Method()), c.AttributeName(m.AttributeID()), m.Modifier(), m.TID())
+	s := fmt.Sprintf("%v %s(%s) modifier=%#x tid=%#x", c, c.MethodName(m.Method()), m.AttributeName(), m.Modifier(), m.TID())
 	if m.IsDirected() {
 		s += fmt.Sprint(" path=", m.InitialPath()[1:1+min(m.HopCount(), MaxHops)])
 	}

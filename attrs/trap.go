@@ -19,6 +19,10 @@ const (
 	TrapBadPKey          Trap = 257
 	TrapBadQKey          Trap = 258
 	TrapSwitchBadPKey    Trap = 259
+
+	// Omni-Path's. The last is the manager's.
+	TrapLinkWidth  Trap = 0x800
+	TrapCostMatrix Trap = 0x801
 )
 
 var trapMeanings = map[Trap]string{
@@ -36,6 +40,8 @@ var trapMeanings = map[Trap]string{
 	TrapBadPKey:          "bad P_Key",
 	TrapBadQKey:          "bad Q_Key",
 	TrapSwitchBadPKey:    "bad P_Key at a switch port",
+	TrapLinkWidth:        "link width changed",
+	TrapCostMatrix:       "cost matrix changed",
 }
 
 // Meaning says in a few words what the trap reports, or "" if it is unknown.

@@ -33,6 +33,7 @@ const (
 	MulticastDeleted
 	WidthDowngraded // Omni-Path: TxWidth or RxWidth changed, and the link stayed up
 	DowngradeEnabledChanged
+	LinkActivated // ActiveOptimize took the port to Active
 )
 
 // BadPacket holds the headers of a packet that was dropped for its key. The

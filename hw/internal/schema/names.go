@@ -22,7 +22,7 @@ var (
 
 	Events = Names(strings.Fields(`LinkChanged LinkIntegrity BufferOverrun FlowWatchdog ServicesChanged
 		DescriptionChanged SystemImageGUIDChanged WidthEnabledChanged SpeedEnabledChanged BadPKey BadQKey
-		GIDAdded GIDRemoved MulticastCreated MulticastDeleted WidthDowngraded DowngradeEnabledChanged`))
+		GIDAdded GIDRemoved MulticastCreated MulticastDeleted WidthDowngraded DowngradeEnabledChanged LinkActivated`))
 
 	Features = Names(strings.Fields(`EnhancedPort0 SLMapping LED SetDescription FEC MellanoxPortInfo
 		EnforceInbound EnforceOutbound FilterRawInbound FilterRawOutbound MKeyNVRAM PKeyNVRAM
