@@ -15,6 +15,7 @@ import (
 // Options adjusts a fabric.
 type Options struct {
 	RealTime                bool
+	OmniPath                bool
 	GIDTraps                bool
 	Seed                    uint64
 	LinearCap, MulticastCap uint32 // 0: as real hardware
@@ -30,6 +31,9 @@ func New(t *topology.Topology, o Options) (*Fabric, error) {
 	}
 	f.trap.MAD = make(attrs.MAD, attrs.MaxMADSize)
 	for i, spec := range t.Nodes {
+		if o.OmniPath {
+			spec = asOmniPath(spec)
+		}
 		f.Nodes[i] = f.newNode(spec, newDevice(spec, o))
 	}
 	at := func(e topology.End) *Port { return f.Nodes[e.Node.Index].Port(e.Port) }
@@ -42,6 +46,8 @@ func New(t *topology.Topology, o Options) (*Fabric, error) {
 				p := f.Nodes[i].Port(attrs.PortNum(number))
 				p.peer, at(port.Peer).peer = at(port.Peer), p
 				p.train()
+			} else if number != 0 {
+				f.Nodes[i].Port(attrs.PortNum(number)).seat()
 			}
 		}
 	}
@@ -71,10 +77,15 @@ func (f *Fabric) newNode(spec *topology.Node, chip Chip) *Node {
 }
 
 func newDevice(spec *topology.Node, o Options) *mem.Device {
-	info := mem.HCA(spec.NumPorts())
+	newAdapter, newSwitch := mem.HCA, mem.Switch
+	if o.OmniPath {
+		newAdapter, newSwitch = mem.HFI, mem.OPASwitch
+	}
+	info := newAdapter(spec.NumPorts())
 	if spec.Type == attrs.Switch {
-		info = mem.Switch(spec.NumPorts())
+		info = newSwitch(spec.NumPorts())
 		info.LinearCap, info.MulticastCap = cmp.Or(o.LinearCap, info.LinearCap), cmp.Or(o.MulticastCap, info.MulticastCap)
+		info.PortGroupForwardingCap = min(info.PortGroupForwardingCap, info.LinearCap)
 	}
 	if spec.EnhancedPort0 {
 		info.Features |= hw.EnhancedPort0

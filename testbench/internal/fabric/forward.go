@@ -114,7 +114,7 @@ func (p *Port) enter(packet *Packet) Reason {
 	}
 	p.countPacket(RcvPackets, RcvWords, MulticastRcvPackets, packet)
 	if packet.isSMP() {
-		return ""
+		return p.checkSMP(packet)
 	}
 	switch state := p.State(); {
 	case state.State < attrs.Armed:
@@ -129,6 +129,9 @@ func (p *Port) enter(packet *Packet) Reason {
 
 // hasLane reports whether the SL maps to a VL that is in operation.
 func (p *Port) hasLane(sl uint8, from *Port, operational attrs.VLs) bool {
+	if p.isOmniPath() {
+		return p.Node.IsSwitch() || p.mapsToLane(sl)
+	}
 	table, lanes := hw.Table{Kind: hw.SLtoVL, Port: p.Num}, p.Node.Fabric.scratch[:8]
 	if p.Node.IsSwitch() {
 		table.Index = uint8(from.Num)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/attrs/stl"
 	"github.com/smad/smad/hw"
 )
 
@@ -50,10 +51,13 @@ func (p *Port) Unlink() {
 	peer.loseLink()
 	p.peer, peer.peer = nil, nil
 	p.extra().former, peer.extra().former = peer, p
+	p.seat()
+	peer.seat()
 }
 
 // Commanded carries a command that p's chip has taken out to the cable.
 func (p *Port) Commanded(c hw.Command) {
+	p.signal(c)
 	if c.DropsLink() && p.Num != 0 {
 		if p.up {
 			p.up = false
@@ -75,12 +79,16 @@ func (p *Port) trainSoon() { p.Node.Fabric.retrain = append(p.Node.Fabric.retrai
 // train brings the link up at the best width and speed that both ends enable.
 // One end must poll; the other may sleep.
 func (p *Port) train() {
-	if p.up || !p.Cabled() {
+	if p.up {
+		return
+	}
+	if p.seat(); !p.Cabled() {
 		return
 	}
 	near := p.State()
 	far := near
 	if p.peer != nil {
+		p.peer.seat()
 		far = p.peer.State()
 	} else if !p.wire().Carrier() {
 		return
@@ -106,6 +114,7 @@ func (p *Port) gainLink(width attrs.Width, speed attrs.Speed) {
 			s.FECActive = reedSolomon
 		}
 	})
+	p.meetNeighbor()
 	p.announceLink()
 }
 
@@ -115,7 +124,10 @@ func (p *Port) loseLink() {
 	}
 	p.up = false
 	p.count(LinkDowned)
-	p.Update(func(s *hw.Port) { s.State, s.Phys = attrs.Down, s.DownDefault })
+	p.Update(func(s *hw.Port) {
+		s.State, s.Phys = attrs.Down, s.DownDefault
+		s.Lose(stl.DownNeighborUnknown, 0)
+	})
 	p.announceLink()
 }
 

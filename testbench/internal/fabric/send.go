@@ -87,6 +87,9 @@ func (f *Fabric) consume(in *Port, p *Packet) (_ Outcome, again bool) {
 		}
 	}
 	if p.isSMP() {
+		if !in.admitsSMP(p) {
+			return f.drop(in, p, BadPKey), false
+		}
 		return in.toAgent(p)
 	}
 	if why := end.checkKeys(p); why != "" {

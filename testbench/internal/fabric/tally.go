@@ -1,6 +1,9 @@
 package fabric
 
-import "github.com/smad/smad/hw"
+import (
+	"github.com/smad/smad/attrs/stl"
+	"github.com/smad/smad/hw"
+)
 
 // Tally is something that a port counts. Tallies only grow; a performance
 // agent builds its resettable counters on them.
@@ -58,6 +61,12 @@ func (p *Port) Inject(e hw.Event) {
 		p.count(LinkIntegrityErrors)
 	case hw.BufferOverrun:
 		p.count(BufferOverruns)
+		p.actOn(stl.DownBufferOverrun)
+	case hw.WidthDowngraded:
+		if p.CanLoseLane() {
+			p.loseLane()
+		}
+		return
 	}
 	p.Node.Raise(e)
 }

@@ -1,0 +1,139 @@
+package fabric
+
+import (
+	"encoding/binary"
+
+	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/attrs/stl"
+	"github.com/smad/smad/hw"
+)
+
+func (p *Port) isOmniPath() bool { return p.Node.Info.Has(hw.OmniPath) }
+
+// meetNeighbor is the exchange that ends the training of an Omni-Path link.
+// Every switch port allows its adapter to manage the fabric.
+func (p *Port) meetNeighbor() {
+	if !p.isOmniPath() || p.peer == nil {
+		return
+	}
+	far := p.peer.Node
+	guid, hasAdapter := far.State().GUID, !p.Node.IsSwitch() || !far.IsSwitch()
+	if hasAdapter {
+		p.setPKey(managementIndex, attrs.DefaultPKey)
+	}
+	p.Update(func(s *hw.Port) {
+		s.NeighborGUID, s.NeighborPort, s.NeighborType, s.MgmtAllowed = guid, p.peer.Num, far.Info.Type, hasAdapter
+		s.TxWidth, s.RxWidth, s.DowngradeEnabled = s.WidthActive, s.WidthActive, s.WidthSupported
+		s.ActiveOptimize = false
+		if s.InitReason >= stl.InitOutsidePolicy {
+			s.InitReason = stl.InitLinkUp
+		}
+		if p.Node.IsSwitch() {
+			s.LID, s.LMC, s.EnforceInbound, s.EnforceOutbound = 0, 0, hasAdapter, hasAdapter
+		}
+	})
+}
+
+// managementIndex is where a P_Key table holds the full management key.
+const managementIndex = 2
+
+func (p *Port) setPKey(index int, key attrs.PKey) {
+	_ = p.Node.Chip.WriteTable(hw.Table{Kind: hw.PKeys, Port: p.Num}, 2*index, binary.BigEndian.AppendUint16(nil, uint16(key)))
+}
+
+// signal tells the partner on an Omni-Path link of a command that p has taken.
+func (p *Port) signal(c hw.Command) {
+	if !p.up || p.peer == nil || !p.isOmniPath() {
+		return
+	}
+	switch far := p.peer; c {
+	case hw.Arm:
+		far.Update(func(s *hw.Port) { s.NeighborNormal = true })
+	case hw.Activate:
+		if s := far.State(); s.ActiveOptimize && s.State == attrs.Armed {
+			far.Update(func(s *hw.Port) { s.Apply(hw.Activate) })
+			far.Node.Raise(hw.Event{Kind: hw.LinkActivated, Port: far.Num})
+		}
+	case hw.Poll:
+		far.Update(func(s *hw.Port) { s.Lose(0, stl.DownBounce) })
+	case hw.Disable:
+		far.Update(func(s *hw.Port) { s.Lose(0, stl.DownDisabled) })
+	}
+}
+
+// bounce is a port's own decision to train its link again.
+func (p *Port) bounce(why stl.DownReason) {
+	p.Update(func(s *hw.Port) { s.Lose(why, 0) })
+	p.peer.Update(func(s *hw.Port) { s.Lose(0, why) })
+	p.loseLink()
+	p.peer.loseLink()
+	p.trainSoon()
+}
+
+var oneLaneLess = map[attrs.Width]attrs.Width{attrs.Width4x: attrs.Width3x, attrs.Width3x: attrs.Width2x, attrs.Width2x: attrs.Width1x}
+
+// CanLoseLane reports whether p is one end of a trained Omni-Path link.
+func (p *Port) CanLoseLane() bool { return p.isOmniPath() && p.up && p.peer != nil }
+
+// loseLane breaks one of the lanes that p receives on. The link trains again,
+// with all of them, unless both ends allow the width that is left.
+func (p *Port) loseLane() {
+	left := oneLaneLess[p.State().RxWidth]
+	for _, end := range []*Port{p, p.peer} {
+		if end.State().DowngradeEnabled&left == 0 {
+			end.bounce(stl.DownWidthPolicy)
+			return
+		}
+	}
+	p.Update(func(s *hw.Port) { s.RxWidth = left })
+	p.peer.Update(func(s *hw.Port) { s.TxWidth = left })
+	for _, end := range []*Port{p, p.peer} {
+		end.Node.Raise(hw.Event{Kind: hw.WidthDowngraded, Port: end.Num})
+	}
+}
+
+// actOn bounces an Omni-Path link if its PortErrorAction names the error.
+func (p *Port) actOn(why stl.DownReason) {
+	if p.CanLoseLane() && p.linkSettings().PortErrorAction()&(1<<(why-1)) != 0 {
+		p.bounce(why)
+	}
+}
+
+func (p *Port) linkSettings() *stl.PortInfo {
+	settings := new(stl.PortInfo)
+	_ = p.Node.Chip.ReadTable(hw.Table{Kind: hw.LinkSettings, Port: p.Num}, 0, settings[:])
+	return settings
+}
+
+// mapsToLane reports whether an adapter's tables take an SL, by way of its SC,
+// to a VL that is in operation.
+func (p *Port) mapsToLane(sl uint8) bool {
+	entry := p.Node.Fabric.scratch[:1]
+	entry[0] = sl
+	for _, kind := range [...]hw.TableKind{hw.SLtoSC, hw.SCtoVLt} {
+		_ = p.Node.Chip.ReadTable(hw.Table{Kind: kind, Port: p.Num}, int(entry[0]), entry)
+	}
+	return entry[0] < p.linkSettings().OperationalVL()
+}
+
+// checkSMP is the P_Key check of an SMP that has come in by p's cable, which
+// InfiniBand lacks. A switch port holds its neighbour to the keys in its table.
+func (p *Port) checkSMP(packet *Packet) Reason {
+	if !p.isOmniPath() || !p.Node.IsSwitch() || !p.State().EnforceInbound || p.maySend(packet.PKey) {
+		return ""
+	}
+	p.count(RcvConstraintErrors)
+	p.raiseBadKey(hw.BadPKey, packet)
+	return BadPKey
+}
+
+// admitsSMP is the check at the node where an SMP from another ends: only a
+// full member of the management partition may ask anything of it.
+func (p *Port) admitsSMP(packet *Packet) bool {
+	if !p.isOmniPath() || packet.Local || !isRequestForNode(packet.MAD) ||
+		packet.PKey == attrs.DefaultPKey && p.End().admitting(packet.PKey) != 0 {
+		return true
+	}
+	p.End().count(RcvConstraintErrors)
+	return false
+}
