@@ -1,0 +1,129 @@
+// Package sysfs reads the identity and the observed state of a Linux RDMA
+// device. sysfs cannot program a port, so nothing here writes.
+package sysfs
+
+import (
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/smad/smad/attrs"
+)
+
+// Class is the directory that holds one directory for each RDMA device.
+const Class = "/sys/class/infiniband"
+
+// Dir is a device's directory, such as Class + "/rxe0". If the device is gone,
+// its methods return an error that matches fs.ErrNotExist.
+type Dir string
+
+// Node is what a device says of itself.
+type Node struct {
+	Type            attrs.NodeType
+	GUID            attrs.GUID
+	SystemImageGUID attrs.GUID
+	Description     attrs.NodeDescription
+}
+
+// Port is what the kernel knows of a port.
+type Port struct {
+	State      attrs.PortState
+	Phys       attrs.PhysState
+	LID, SMLID attrs.LID
+	LMC, SMSL  uint8
+	CapMask    attrs.CapMask
+}
+
+// Node reads the device's identity.
+func (d Dir) Node() (Node, error) {
+	r := reader{dir: string(d)}
+	n := Node{Type: attrs.NodeType(r.number("node_type", 8)), GUID: r.guid("node_guid"), SystemImageGUID: r.guid("sys_image_guid")}
+	copy(n.Description[:], r.text("node_desc"))
+	return n, r.err
+}
+
+// Port reads one port. A switch has only port 0.
+func (d Dir) Port(n attrs.PortNum) (Port, error) {
+	r := d.port(n)
+	p := Port{
+		State: attrs.PortState(r.number("state", 8)), Phys: attrs.PhysState(r.number("phys_state", 8)),
+		LID: attrs.LID(r.number("lid", 32)), SMLID: attrs.LID(r.number("sm_lid", 32)),
+		LMC: uint8(r.number("lid_mask_count", 8)), SMSL: uint8(r.number("sm_sl", 8)),
+		CapMask: attrs.CapMask(r.number("cap_mask", 32)),
+	}
+	return p, r.err
+}
+
+// GIDs returns the GIDs that a port has, in table order. It reads a file for
+// every slot, and a RoCE port has a thousand.
+func (d Dir) GIDs(n attrs.PortNum) ([]attrs.GID, error) {
+	r := d.port(n)
+	slots, err := os.ReadDir(filepath.Join(r.dir, "gids"))
+	if err != nil {
+		return nil, err
+	}
+	var gids []attrs.GID
+	for i := range slots {
+		name := "gids/" + strconv.Itoa(i)
+		address, err := netip.ParseAddr(r.text(name))
+		if r.check(name, err); r.err != nil {
+			return nil, r.err
+		}
+		// A free slot is all zero, or on InfiniBand may hold just the default prefix.
+		if gid := attrs.GID(address.As16()); gid != (attrs.GID{}) && gid != attrs.DefaultPrefix.GID(0) {
+			gids = append(gids, gid)
+		}
+	}
+	return gids, nil
+}
+
+// Parent returns the name of the netdev under a soft-RoCE device.
+func (d Dir) Parent() (string, error) {
+	r := reader{dir: string(d)}
+	name := r.text("parent")
+	return name, r.err
+}
+
+func (d Dir) port(n attrs.PortNum) reader {
+	return reader{dir: filepath.Join(string(d), "ports", strconv.Itoa(int(n)))}
+}
+
+// reader reads the files of a directory, and keeps the first error.
+type reader struct {
+	dir string
+	err error
+}
+
+func (r *reader) text(name string) string {
+	if r.err != nil {
+		return ""
+	}
+	data, err := os.ReadFile(filepath.Join(r.dir, name))
+	r.err = err
+	// `echo text > node_desc` stores a newline, and reading adds another.
+	return strings.TrimRight(string(data), "\n")
+}
+
+func (r *reader) check(name string, err error) {
+	if r.err == nil && err != nil {
+		r.err = fmt.Errorf("%s: %w", filepath.Join(r.dir, name), err)
+	}
+}
+
+// number reads "4", "0x4" or "4: ACTIVE".
+func (r *reader) number(name string, bits int) uint64 {
+	digits, _, _ := strings.Cut(r.text(name), ":")
+	v, err := strconv.ParseUint(digits, 0, bits)
+	r.check(name, err)
+	return v
+}
+
+// guid reads "7411:d8ff:fe34:3f67".
+func (r *reader) guid(name string) attrs.GUID {
+	v, err := strconv.ParseUint(strings.ReplaceAll(r.text(name), ":", ""), 16, 64)
+	r.check(name, err)
+	return attrs.GUID(v)
+}
