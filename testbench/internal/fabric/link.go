@@ -137,3 +137,13 @@ func (p *Port) announceLink() {
 	}
 	p.Node.Raise(hw.Event{Kind: hw.LinkChanged, Port: p.Num})
 }
+
+// Reset pulls p's cable, and returns the port to its state at power-on. A wire
+// stays plugged in, and trains again.
+func (p *Port) Reset() {
+	p.Unlink()
+	p.loseLink()
+	p.Node.Chip.ResetPort(p.Num)
+	p.trainSoon()
+	p.Node.Changed()
+}

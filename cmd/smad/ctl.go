@@ -1,0 +1,58 @@
+package main
+
+import (
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/smad/smad/cmd/smad/internal/ctl"
+)
+
+func ctlCommand() *cobra.Command {
+	var client ctl.Client
+	command := &cobra.Command{
+		Use:   "ctl COMMAND...",
+		Short: "Send one command to a running bench or daemon",
+		Long: `Send one command to a running bench or daemon.
+
+  status [NODE]  every node, or every port of one
+  watch          traps, state changes and refused Sets, as they happen
+  help           the bench's console commands, any of which may be given here
+
+The target is the bench that IBSIM_SOCKNAME names. If that is not set and
+` + ctl.DaemonSocket + ` exists, it is the daemon there.`,
+		Example: `  smad ctl status
+  smad ctl --json watch
+  smad ctl 'Unlink "L0"[5]'`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if client.Address == "" {
+				client.Address = defaultControlSocket()
+			}
+			client.Out, client.Notes = cmd.OutOrStdout(), cmd.ErrOrStderr()
+			return client.Do(cmd.Context(), commandLine(args))
+		},
+	}
+	command.Flags().BoolVar(&client.JSON, "json", false, "print JSON: one object, or one a line for watch")
+	command.Flags().StringVar(&client.Address, "socket", "", "the control socket's `path`, or @name")
+	return command
+}
+
+func defaultControlSocket() string {
+	if _, err := os.Stat(ctl.DaemonSocket); err == nil && os.Getenv("IBSIM_SOCKNAME") == "" {
+		return ctl.DaemonSocket
+	}
+	return ctl.BenchSocket(socketName())
+}
+
+// commandLine joins arguments, and puts back the quotes that the shell took
+// from a name or a text with spaces.
+func commandLine(args []string) string {
+	for i, arg := range args[1:] {
+		if arg == "" || strings.ContainsAny(arg, " \t") && !strings.HasPrefix(arg, `"`) {
+			args[i+1] = `"` + arg + `"`
+		}
+	}
+	return strings.Join(args, " ")
+}

@@ -1,0 +1,175 @@
+// Package testbench runs a fabric of smad agents: inside a Go test, on a manual
+// clock, or behind sockets for unmodified subnet managers and tools.
+//
+// The bench owns the cables and the forwarding. Every SMP is answered by the
+// same agent that runs on a device.
+package testbench
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/netip"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/smad/smad/agent"
+	"github.com/smad/smad/hw"
+	"github.com/smad/smad/testbench/internal/capture"
+	"github.com/smad/smad/testbench/internal/console"
+	"github.com/smad/smad/testbench/internal/fabric"
+	"github.com/smad/smad/testbench/internal/topology"
+)
+
+// The most nodes and ports that a topology may have. A subnet has 49,151 LIDs.
+const (
+	MaxNodes = topology.MaxNodes
+	MaxPorts = topology.MaxPorts
+)
+
+// Options adjusts a bench. The zero value suits a test.
+type Options struct {
+	// RealTime runs the clock by itself. Otherwise only Advance moves it.
+	RealTime bool
+	// GIDTraps sends traps 64 to 67 to the manager.
+	GIDTraps bool
+	// Seed fixes which packets the Error command loses.
+	Seed uint64
+	// LinearCap and MulticastCap are each switch's table sizes. The defaults
+	// are 49152 and 8192.
+	LinearCap, MulticastCap uint32
+	// AllowDuplicateGUIDs accepts a topology in which nodes share a GUID.
+	AllowDuplicateGUIDs bool
+
+	// SocketName is the base name of the sockets that the Start command opens,
+	// as in IBSIM_SOCKNAME. The default is "sim". Start needs RealTime.
+	SocketName string
+	// UDP, if valid, is the IPv4 address at which Start serves ibsim's protocol
+	// instead.
+	UDP netip.AddrPort
+
+	// Output gets what the topology's "do" commands print.
+	Output io.Writer
+	// Trace gets every packet, decoded. M_Keys are hidden unless ShowKeys is set.
+	Trace    io.Writer
+	ShowKeys bool
+	// Capture gets every packet in pcap format, keys included.
+	Capture io.Writer
+	// Log gets warnings, and what the Verbose command asks for. The default is
+	// slog.Default().
+	Log *slog.Logger
+}
+
+// Bench is a fabric of agents. It is safe for concurrent use.
+type Bench struct {
+	fabric  *fabric.Fabric
+	service *service
+}
+
+// Load builds the fabric that a topology file describes. Its links are trained,
+// and wait in Init for a manager.
+func Load(path string, options Options) (*Bench, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return build(path, f, options)
+}
+
+// New is Load for the text of a topology file.
+func New(text string, options Options) (*Bench, error) {
+	return build("topology", strings.NewReader(text), options)
+}
+
+func build(name string, r io.Reader, o Options) (*Bench, error) {
+	o.Log, o.SocketName = cmp.Or(o.Log, slog.Default()), cmp.Or(o.SocketName, "sim")
+	t, err := topology.Read(name, r, topology.Options{AllowDuplicateGUIDs: o.AllowDuplicateGUIDs})
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range t.Warnings {
+		o.Log.Warn(warning)
+	}
+	f, err := fabric.New(t, fabric.Options{
+		RealTime: o.RealTime, GIDTraps: o.GIDTraps, Seed: o.Seed, LinearCap: o.LinearCap, MulticastCap: o.MulticastCap,
+	})
+	if err != nil {
+		return nil, err
+	}
+	b := &Bench{fabric: f, service: newService(f, o)}
+	if err := b.prepare(t.Commands, o); err != nil {
+		b.Close()
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *Bench) prepare(commands []topology.Command, o Options) (err error) {
+	b.fabric.Do(func() {
+		if o.Trace != nil {
+			capture.Trace(b.fabric, o.Trace, o.ShowKeys)
+		}
+		if o.Capture != nil {
+			err = capture.Pcap(b.fabric, o.Capture, func(err error) { o.Log.Error("the capture has stopped", "err", err) })
+		}
+	})
+	if err != nil {
+		return err
+	}
+	for _, c := range commands {
+		if err := b.console().Run(c.Line, c.Module, cmp.Or(o.Output, io.Discard)); err != nil {
+			return fmt.Errorf("%v: %w", c.At, err)
+		}
+	}
+	return nil
+}
+
+func (b *Bench) console() console.Console { return console.Console{Fabric: b.fabric, Bench: b.service} }
+
+// Run runs one console command, such as `Unlink "L0"[5]`, and writes what it
+// prints to out, which may be nil. The command Help lists them all.
+func (b *Bench) Run(command string, out io.Writer) error {
+	return b.console().Run(command, "", cmp.Or(out, io.Discard))
+}
+
+// Advance lets time pass: it moves a manual clock, and sleeps on a real one.
+func (b *Bench) Advance(d time.Duration) { b.fabric.Wait(d) }
+
+// Nodes returns the nodes' ids, in the topology's order.
+func (b *Bench) Nodes() []string {
+	ids := make([]string, len(b.fabric.Nodes))
+	for i, n := range b.fabric.Nodes {
+		ids[i] = n.ID
+	}
+	return ids
+}
+
+// Inspect lets fn read a node's device while the bench stands still. fn must
+// not call the bench.
+func (b *Bench) Inspect(node string, fn func(hw.Device)) error {
+	n, _, err := b.fabric.Lookup(node)
+	if err == nil {
+		b.fabric.Do(func() { fn(n.Chip) })
+	}
+	return err
+}
+
+// Watch calls fn with what each agent does, until stop is called. fn must not
+// block or call the bench.
+func (b *Bench) Watch(fn func(node string, r agent.Report)) (stop func()) {
+	var remove func()
+	b.fabric.Do(func() { remove = b.fabric.Watch(func(n *fabric.Node, r agent.Report) { fn(n.ID, r) }) })
+	return func() { b.fabric.Do(remove) }
+}
+
+// Started returns a channel that is closed once the Start command has succeeded.
+func (b *Bench) Started() <-chan struct{} { return b.service.started }
+
+// Done returns a channel that the Quit command and Close close.
+func (b *Bench) Done() <-chan struct{} { return b.service.done }
+
+// Close closes the bench's sockets and stops its clock.
+func (b *Bench) Close() { b.service.close() }

@@ -1,0 +1,109 @@
+package ibsim
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+
+	"golang.org/x/sys/unix"
+)
+
+// network is how sockets are named: by abstract Unix names, or by UDP ports.
+type network interface {
+	fmt.Stringer
+	// listen returns the non-blocking control socket.
+	listen() (fd int, err error)
+	// dataAddress returns a client's data socket, from the address of its
+	// control socket and the number in its CONNECT.
+	dataAddress(control unix.Sockaddr, name uint32) unix.Sockaddr
+	// dial returns a slot's blocking data socket, which hears only the client.
+	dial(slot int, client unix.Sockaddr) (fd int, err error)
+	// gone reports whether a client's data socket is known to be closed.
+	gone(client unix.Sockaddr) bool
+}
+
+// socket returns a datagram socket once every step has succeeded on it.
+func socket(domain, flags int, steps func(fd int) error) (int, error) {
+	fd, err := unix.Socket(domain, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC|flags, 0)
+	if err != nil {
+		return -1, err
+	}
+	if err := steps(fd); err != nil {
+		_ = unix.Close(fd)
+		return -1, err
+	}
+	return fd, nil
+}
+
+// try runs steps on a socket that is closed again at once.
+func try(domain int, steps func(fd int) error) error {
+	fd, err := socket(domain, 0, steps)
+	if err == nil {
+		_ = unix.Close(fd)
+	}
+	return err
+}
+
+// abstract is the base name of local sockets.
+type abstract string
+
+func (a abstract) String() string { return fmt.Sprintf("the socket name %q", string(a)) }
+
+// address ends the name with a NUL, which ibsim counts as part of it.
+func (a abstract) address(suffix ...any) unix.Sockaddr {
+	return &unix.SockaddrUnix{Name: "@" + string(a) + ":" + fmt.Sprint(suffix...) + "\x00"}
+}
+
+func (a abstract) listen() (int, error) {
+	return socket(unix.AF_UNIX, unix.SOCK_NONBLOCK, func(fd int) error {
+		return errors.Join(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_PASSCRED, 1), unix.Bind(fd, a.address("ctl")))
+	})
+}
+
+func (a abstract) dataAddress(_ unix.Sockaddr, pid uint32) unix.Sockaddr {
+	return a.address("in", int32(pid))
+}
+
+func (a abstract) dial(slot int, client unix.Sockaddr) (int, error) {
+	return socket(unix.AF_UNIX, 0, func(fd int) error {
+		// Connected first, so that it never hears a stranger.
+		return errors.Join(unix.Connect(fd, client), unix.Bind(fd, a.address("out", slot)))
+	})
+}
+
+// gone relies on connect(2): a socket that is connected elsewhere gives EPERM.
+func (abstract) gone(client unix.Sockaddr) bool {
+	return errors.Is(try(unix.AF_UNIX, func(fd int) error { return unix.Connect(fd, client) }), unix.ECONNREFUSED)
+}
+
+// internet is the address of the control socket. Slot n has the port n+1 above it.
+type internet struct{ netip.AddrPort }
+
+func (i internet) address(offset int) unix.Sockaddr {
+	return &unix.SockaddrInet4{Addr: i.Addr().As4(), Port: int(i.Port()) + offset}
+}
+
+func (i internet) listen() (int, error) {
+	return socket(unix.AF_INET, unix.SOCK_NONBLOCK, func(fd int) error { return unix.Bind(fd, i.address(0)) })
+}
+
+func (internet) dataAddress(control unix.Sockaddr, port uint32) unix.Sockaddr {
+	return &unix.SockaddrInet4{Addr: control.(*unix.SockaddrInet4).Addr, Port: int(uint16(port))}
+}
+
+func (i internet) dial(slot int, client unix.Sockaddr) (int, error) {
+	return socket(unix.AF_INET, 0, func(fd int) error {
+		return errors.Join(unix.Bind(fd, i.address(slot+1)), unix.Connect(fd, client))
+	})
+}
+
+// gone can tell only for a client on this host, whose port can be bound again.
+// Another is dropped when a send to it is refused.
+func (internet) gone(client unix.Sockaddr) bool {
+	return try(unix.AF_INET, func(fd int) error { return unix.Bind(fd, client) }) == nil
+}
+
+func isRemote(address unix.Sockaddr) bool {
+	ip, ok := address.(*unix.SockaddrInet4)
+	return ok && !netip.AddrFrom4(ip.Addr).IsLoopback()
+}

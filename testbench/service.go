@@ -1,0 +1,109 @@
+package testbench
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/smad/smad/testbench/internal/capture"
+	"github.com/smad/smad/testbench/internal/fabric"
+	"github.com/smad/smad/testbench/internal/ibsim"
+	"github.com/smad/smad/testbench/internal/pma"
+)
+
+// service is what surrounds the fabric: its sockets, counters and logging. It
+// implements console.Bench, and is guarded by the fabric's lock.
+type service struct {
+	fabric   *fabric.Fabric
+	options  Options
+	counters pma.Agent
+	ibsim    *ibsim.Server
+	hosts    uint16 // attached so far
+	// closers stop what runs beside the fabric. They run without the lock.
+	closers []func()
+
+	verbosity     int
+	stopDropLog   func()
+	started, done chan struct{}
+	quit          func()
+}
+
+func newService(f *fabric.Fabric, o Options) *service {
+	s := &service{fabric: f, options: o, stopDropLog: func() {}, started: make(chan struct{}), done: make(chan struct{})}
+	s.quit = sync.OnceFunc(func() { close(s.done) })
+	f.Counters = s.counters.Answer
+	return s
+}
+
+func (s *service) Start() error {
+	switch o := s.options; {
+	case s.ibsim != nil:
+		return nil
+	case !o.RealTime:
+		return errors.New("sockets need the RealTime option")
+	case o.UDP.IsValid() && !o.UDP.Addr().Is4():
+		return errors.New("ibsim's clients speak only IPv4")
+	}
+	server, err := ibsim.Listen(s.fabric, s.options.SocketName, s.options.UDP, s.note)
+	if err != nil {
+		return err
+	}
+	s.ibsim = server
+	s.closers = append(s.closers, func() {
+		s.fabric.Do(server.Close)
+		server.Wait()
+	})
+	close(s.started)
+	return nil
+}
+
+func (s *service) Quit() { s.quit() }
+
+func (s *service) close() {
+	var closers []func()
+	s.fabric.Do(func() { closers, s.closers = s.closers, nil })
+	for _, stop := range closers {
+		stop()
+	}
+	s.fabric.Do(s.fabric.Stop)
+	s.quit()
+}
+
+// note logs at verbosity 1.
+func (s *service) note(message string, args ...any) {
+	if s.verbosity > 0 {
+		s.options.Log.Info(message, args...)
+	}
+}
+
+func (s *service) Verbosity() int { return s.verbosity }
+
+func (s *service) SetVerbosity(level int) {
+	s.stopDropLog()
+	if s.verbosity = level; level < 2 {
+		return
+	}
+	s.stopDropLog = s.fabric.Tap(func(at *fabric.Port, p *fabric.Packet, dropped fabric.Reason) {
+		if dropped != "" {
+			s.note("dropped", "node", at.Node.ID, "port", at.Num, "packet", capture.Summary(p), "why", dropped)
+		}
+	})
+}
+
+func (s *service) Clients() []string {
+	if s.ibsim == nil {
+		return nil
+	}
+	return s.ibsim.Clients()
+}
+
+func (s *service) Disconnect(slot int) error {
+	if s.ibsim == nil {
+		return fmt.Errorf("no client is in slot %d", slot)
+	}
+	return s.ibsim.Disconnect(slot)
+}
+
+func (s *service) SetCounter(p *fabric.Port, name string, value uint64) error {
+	return s.counters.Set(p, name, value)
+}
