@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/attrs/stl"
 	"github.com/smad/smad/testbench/internal/fabric"
 )
 
@@ -45,7 +46,7 @@ func decode(m attrs.MAD, showKeys bool) (fields attrs.Fields) {
 		fields = attrs.Fields{{Name: "HeaderMKey", Value: m.MKey()}}
 	}
 	if m.Method() != attrs.MethodGet { // whose data means nothing
-		fields = append(fields, m.Fields()...)
+		fields = append(fields, stl.Fields(m)...)
 	}
 	for i, field := range fields {
 		if key, isKey := field.Value.(attrs.MKey); isKey && showKeys {

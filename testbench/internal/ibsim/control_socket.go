@@ -1,8 +1,8 @@
 package ibsim
 
 import (
-	"fmt"
 	"os"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -44,34 +44,42 @@ func (c *controlSocket) receive(buffer []byte) (n int, from sender, err error) {
 	if err != nil {
 		return 0, from, err
 	}
-	oob := make([]byte, unix.CmsgSpace(unix.SizeofUcred))
 	err = raw.Read(func(fd uintptr) bool {
-		for {
-			size, oobSize, _, address, err := unix.Recvmsg(int(fd), buffer, oob, unix.MSG_CMSG_CLOEXEC)
-			if err == unix.EAGAIN {
-				return false
-			}
-			if err == nil && address != nil {
-				n, from = size, identify(address, oob[:oobSize])
-				return true
-			}
+		var errno unix.Errno
+		for n, from, errno = recvmsg(fd, buffer); errno != 0 && errno != unix.EAGAIN; {
+			n, from, errno = recvmsg(fd, buffer)
 		}
+		return errno == 0
 	})
 	return n, from, err
 }
 
-// identify trusts the same user and root. UDP has no credentials: whoever can
-// reach the address may use it.
-func identify(address unix.Sockaddr, oob []byte) sender {
-	if ip, ok := address.(*unix.SockaddrInet4); ok {
-		return sender{address, fmt.Sprint(ip.Addr, ip.Port), true}
+// recvmsg is called directly because unix.Recvmsg cuts an abstract name at its
+// first NUL, and a client's name ends in one that counts.
+//
+// The same user and root are trusted. UDP has no credentials: whoever can reach
+// the address may use it.
+func recvmsg(fd uintptr, buffer []byte) (int, sender, unix.Errno) {
+	name, oob := make([]byte, unix.SizeofSockaddrAny), make([]byte, unix.CmsgSpace(unix.SizeofUcred))
+	data := unix.Iovec{Base: &buffer[0]}
+	data.SetLen(len(buffer))
+	h := unix.Msghdr{Name: &name[0], Namelen: uint32(len(name)), Iov: &data, Iovlen: 1, Control: &oob[0]}
+	h.SetControllen(len(oob))
+	n, _, errno := unix.Syscall(unix.SYS_RECVMSG, fd, uintptr(unsafe.Pointer(&h)), unix.MSG_CMSG_CLOEXEC)
+	if errno != 0 {
+		return 0, sender{}, errno
 	}
-	from := sender{address: address, key: address.(*unix.SockaddrUnix).Name}
-	if messages, err := unix.ParseSocketControlMessage(oob); err == nil && len(messages) > 0 {
+	from := sender{key: string(name[:h.Namelen])}
+	if host.Uint16(name) == unix.AF_INET {
+		from.address, from.trusted = &unix.SockaddrInet4{Port: int(wire.Uint16(name[2:])), Addr: [4]byte(name[4:])}, true
+		return int(n), from, 0
+	}
+	from.address = &unix.SockaddrUnix{Name: string(name[2:max(h.Namelen, 2)])}
+	if messages, err := unix.ParseSocketControlMessage(oob[:h.Controllen]); err == nil && len(messages) > 0 {
 		cred, err := unix.ParseUnixCredentials(&messages[0])
 		from.trusted = err == nil && (cred.Uid == 0 || int(cred.Uid) == os.Geteuid())
 	}
-	return from
+	return int(n), from, 0
 }
 
 // reply never blocks.
