@@ -1,0 +1,83 @@
+// Package e2e_test judges the smad binary by stock InfiniBand programs.
+package e2e_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/smad/smad/cmd/smad/internal/ctl"
+	"github.com/smad/smad/cmd/smad/internal/peertest"
+)
+
+func TestMain(m *testing.M) { peertest.Main(m) }
+
+// The switch and the adapter that tests of the agent aim at. Managers and tools
+// run elsewhere, so a path may put these two behind a daemon.
+const (
+	theSwitch = "L0"
+	theHCA    = "H1"
+)
+
+// A path is one way of serving theSwitch and theHCA. Its start returns once they answer.
+type path struct {
+	name  string
+	start func(t *testing.T, topology string, flags ...string) *peertest.Sim
+}
+
+var paths = []path{{"bench", func(t *testing.T, topology string, flags ...string) *peertest.Sim {
+	return peertest.StartSim(t, topology, flags...)
+}}}
+
+// fabric is a simulator with a test's helpers.
+type fabric struct {
+	*peertest.Sim
+	t *testing.T
+}
+
+// onEveryPath runs a test on a QDR fat tree of 32 hosts, once for each path.
+func onEveryPath(t *testing.T, test func(*testing.T, fabric), flags ...string) {
+	t.Parallel()
+	peertest.Need(t, "ibsim-run", "opensm", "smpquery")
+	for _, p := range paths {
+		t.Run(p.name, func(t *testing.T) {
+			t.Parallel()
+			test(t, fabric{p.start(t, "speed=7\n"+peertest.FatTree(8, 2), flags...), t})
+		})
+	}
+}
+
+func startBench(t *testing.T, topology string, flags ...string) fabric {
+	t.Helper()
+	return fabric{peertest.StartSim(t, topology, flags...), t}
+}
+
+// status reads a node from the bench, without any SMP.
+func (f fabric) status(node string) ctl.Node {
+	f.t.Helper()
+	var answer struct{ Nodes []ctl.Node }
+	if err := json.Unmarshal([]byte(f.Ctl("--json", "status", node)), &answer); err != nil || len(answer.Nodes) != 1 {
+		f.t.Fatalf("status of %s: %+v, %v", node, answer, err)
+	}
+	return answer.Nodes[0]
+}
+
+// wantFields checks lines "name:....value" of a tool's output; pairs alternates
+// names and values.
+func wantFields(t *testing.T, output string, pairs ...string) {
+	t.Helper()
+	for i := 0; i < len(pairs); i += 2 {
+		if got := peertest.Field(output, pairs[i]); got != pairs[i+1] {
+			t.Errorf("%s is %q, want %q", pairs[i], got, pairs[i+1])
+		}
+	}
+}
+
+func wantText(t *testing.T, output string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(output, part) {
+			t.Errorf("%q is missing from:\n%s", part, output)
+		}
+	}
+}
