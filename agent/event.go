@@ -42,7 +42,7 @@ func (a *Agent) onEvent(e *hw.Event) error {
 	case hw.DowngradeEnabledChanged:
 		n = when(a.isOmniPath(), traps.Notice{Trap: attrs.TrapLocalChange, Changes: stl.ChangedDowngradeEnabled})
 	case hw.WidthDowngraded:
-		n = when(a.isOmniPath() && a.isSwitch(), traps.Notice{Trap: attrs.TrapLinkWidth})
+		n = when(a.isOmniPath() && a.isSwitch(), traps.Notice{Trap: attrs.TrapLinkWidth, Port: e.Port})
 	case hw.LinkActivated:
 		return a.stateChanged(e.Port)
 	case hw.GIDAdded:

@@ -53,7 +53,7 @@ func TestSTLTraps(t *testing.T) {
 		{hw.Event{Kind: hw.BadPKey, Packet: bad}, "82000002 0101", "00000007 00000008 00008123 88000000" + noGIDs + "00010203 00000001"},
 		{hw.Event{Kind: hw.BadQKey, Packet: bad}, "82000002 0102", "00000007 00000008 abcdef01 88000000" + noGIDs + "00010203 00000001"},
 		{hw.Event{Kind: hw.BadPKey, Port: 3, Packet: bad}, "82000002 0103", "fc00 8123 00000007 00000008 88000000" + noGIDs + "01020300 00000100"},
-		{hw.Event{Kind: hw.WidthDowngraded, Port: 3}, "84000002 0800", "00000005"},
+		{hw.Event{Kind: hw.WidthDowngraded, Port: 3}, "84000002 0800", "00000005 03"},
 	} {
 		t.Run(c.header, func(t *testing.T) {
 			n := managedSTLSwitch(t)

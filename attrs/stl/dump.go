@@ -122,9 +122,9 @@ func noticeFields(data []byte) attrs.Fields {
 	switch details := n.Details(); n.Trap() {
 	case attrs.TrapGIDInService, attrs.TrapGIDOutOfService, attrs.TrapMulticastCreated, attrs.TrapMulticastDeleted:
 		more = (*GIDDetails)(details).Fields()
-	case attrs.TrapLinkState, attrs.TrapLinkWidth:
+	case attrs.TrapLinkState:
 		more = (*LinkDetails)(details).Fields()[:1]
-	case attrs.TrapLinkIntegrity, attrs.TrapBufferOverrun, attrs.TrapFlowWatchdog:
+	case attrs.TrapLinkIntegrity, attrs.TrapBufferOverrun, attrs.TrapFlowWatchdog, attrs.TrapLinkWidth:
 		more = (*LinkDetails)(details).Fields()
 	case attrs.TrapLocalChange:
 		more = (*LocalChangeDetails)(details).Fields()

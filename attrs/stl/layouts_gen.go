@@ -1029,7 +1029,7 @@ func (p *GIDDetails) Fields() attrs.Fields {
 	}
 }
 
-// LinkDetails is the Details of traps 0x80 to 0x83 and 0x800. Only 0x81 to 0x83 name a port.
+// LinkDetails is the Details of traps 0x80 to 0x83 and 0x800. Trap 0x80 names no port.
 type LinkDetails [64]byte
 
 func (p *LinkDetails) LID() attrs.LID          { return attrs.LID(binary.BigEndian.Uint32(p[0:])) }
