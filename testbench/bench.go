@@ -31,6 +31,8 @@ const (
 
 // Options adjusts a bench. The zero value suits a test.
 type Options struct {
+	// OmniPath builds the topology from Omni-Path adapters and switches.
+	OmniPath bool
 	// RealTime runs the clock by itself. Otherwise only Advance moves it.
 	RealTime bool
 	// GIDTraps sends traps 64 to 67 to the manager.
@@ -94,6 +96,7 @@ func build(name string, r io.Reader, o Options) (*Bench, error) {
 		o.Log.Warn(warning)
 	}
 	f, err := fabric.New(t, fabric.Options{
+		OmniPath: o.OmniPath,
 		RealTime: o.RealTime, GIDTraps: o.GIDTraps, Seed: o.Seed, LinearCap: o.LinearCap, MulticastCap: o.MulticastCap,
 	})
 	if err != nil {

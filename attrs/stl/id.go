@@ -32,3 +32,12 @@ const ChangedDowngradeEnabled attrs.LocalChanges = 1 << 3
 
 // Padded returns the room that an attribute takes among others: whole 8-byte words.
 func Padded(size int) int { return (size + 7) &^ 7 }
+
+// NewSMP returns a LID-routed SMP of the largest size, with no data. Cut it
+// short once it is filled in, if its length matters.
+func NewSMP(method attrs.Method, id attrs.ID, modifier uint32) attrs.MAD {
+	m := append(attrs.NewSMP(method, id, modifier), make([]byte, attrs.MaxMADSize-attrs.MADSize)...)
+	m.SetBaseVersion(attrs.VersionSTL)
+	m.SetClassVersion(attrs.VersionSTL)
+	return m
+}

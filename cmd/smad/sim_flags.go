@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -19,6 +20,7 @@ type simFlags struct {
 	version, usage                  bool
 	verbosity                       int
 	port                            uint16
+	fabric                          string
 	address, outputFile, pcapFile   string
 }
 
@@ -33,6 +35,7 @@ func (s *simFlags) declare(f *pflag.FlagSet) {
 	f.Uint32VarP(&s.bench.LinearCap, "Linearcap", "L", 49152, "`entries` in each linear forwarding table")
 	f.Uint32VarP(&s.bench.MulticastCap, "Mcastcap", "M", 8192, "`entries` in each multicast forwarding table")
 	f.BoolVarP(&s.bench.AllowDuplicateGUIDs, "Ignoredups", "I", false, "allow nodes to share a GUID")
+	f.StringVar(&s.fabric, "fabric", "ib", "the `kind` of fabric: ib, or opa for Omni-Path")
 	f.BoolVar(&s.bench.GIDTraps, "gid-traps", false, "send traps 64 to 67 to the manager")
 	f.Uint64Var(&s.bench.Seed, "seed", 0, "a `number` that makes error rates repeatable (default random)")
 	f.BoolVar(&s.trace, "trace", false, "print every MAD, decoded, on standard error")
@@ -61,6 +64,9 @@ func (s *simFlags) resolve(f *pflag.FlagSet) error {
 	o.LinearCap, o.MulticastCap = min(o.LinearCap, maxLinearCap), min(o.MulticastCap, maxMulticastCap)
 	if !f.Changed("seed") {
 		o.Seed = rand.Uint64()
+	}
+	if o.OmniPath = strings.EqualFold(s.fabric, "opa"); !o.OmniPath && !strings.EqualFold(s.fabric, "ib") {
+		return fmt.Errorf("unknown fabric %q: want ib or opa", s.fabric)
 	}
 	if s.noConsole && !s.start {
 		return errors.New("--no-console needs --start")

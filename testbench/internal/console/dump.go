@@ -92,6 +92,12 @@ func (c *call) dumpPort(p *fabric.Port) {
 	}
 	width, speed := cmp.Or(s.WidthActive, s.WidthEnabled.Best()), cmp.Or(s.SpeedActive, s.SpeedEnabled.Best())
 	c.printf("%3v %s %v/%v", width, speedWords[speed], s.State, s.Phys)
+	if s.RxWidth != 0 && (s.TxWidth != width || s.RxWidth != width) {
+		c.printf("\t# downgraded tx %v rx %v", s.TxWidth, s.RxWidth)
+	}
+	if s.DownReason != 0 || s.NeighborDownReason != 0 {
+		c.printf("\t# down_reason %v neighbor %v", s.DownReason, s.NeighborDownReason)
+	}
 	if rate := p.Errors(); rate.Percent != 0 {
 		c.printf("\t# err_rate %d", rate.Percent)
 		if rate.Attribute != 0 {

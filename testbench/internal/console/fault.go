@@ -17,11 +17,12 @@ import (
 )
 
 var events = map[string]hw.EventKind{
-	"link-integrity": hw.LinkIntegrity,
-	"buffer-overrun": hw.BufferOverrun,
-	"flow-watchdog":  hw.FlowWatchdog,
-	"mcast-create":   hw.MulticastCreated,
-	"mcast-delete":   hw.MulticastDeleted,
+	"link-integrity":  hw.LinkIntegrity,
+	"buffer-overrun":  hw.BufferOverrun,
+	"flow-watchdog":   hw.FlowWatchdog,
+	"mcast-create":    hw.MulticastCreated,
+	"mcast-delete":    hw.MulticastDeleted,
+	"width-downgrade": hw.WidthDowngraded,
 }
 
 func eventNames() string { return strings.Join(slices.Sorted(maps.Keys(events)), ", ") }
@@ -47,6 +48,8 @@ func (c *call) inject() error {
 		return fmt.Errorf("only a switch has a flow control watchdog, and %q is not one", n.ID)
 	case p == nil && n.IsSwitch():
 		return fmt.Errorf("say which port, as in %q[1]", n.ID)
+	case e.Kind == hw.WidthDowngraded && !cmp.Or(p, n.DefaultPort()).CanLoseLane():
+		return fmt.Errorf("only a trained Omni-Path link can lose a lane, and %v has none", cmp.Or(p, n.DefaultPort()))
 	}
 	if err := c.args.End(); err != nil {
 		return err
@@ -62,8 +65,12 @@ func (c *call) attribute() (attrs.ID, error) {
 		return attrs.ID(id), err
 	}
 	name := c.args.Word()
+	nameOf := attrs.ClassSubnRouted.AttributeName
+	if c.Fabric.Nodes[0].Info.Has(hw.OmniPath) {
+		nameOf = attrs.ClassSubnRouted.STLAttributeName
+	}
 	for id := range attrs.ID(0x100) {
-		if strings.EqualFold(id.String(), name) {
+		if strings.EqualFold(nameOf(id), name) {
 			return id, nil
 		}
 	}

@@ -137,3 +137,17 @@ func (p *Port) admitsSMP(packet *Packet) bool {
 	p.End().count(RcvConstraintErrors)
 	return false
 }
+
+// askOwnCounters answers a performance request that names no LID, which is how
+// Omni-Path's tools read a port that is not Active. It reports whether it did.
+func (p *Port) askOwnCounters(packet *Packet) bool {
+	m, counters := packet.MAD, p.Node.Fabric.Counters
+	if !p.isOmniPath() || packet.DLID != attrs.PermissiveLID || !m.Valid() || m.Class() != attrs.ClassPerformance ||
+		counters == nil || !counters(p, packet) {
+		return false
+	}
+	key := packet.PKey
+	p.turnBack(packet)
+	packet.PKey = key
+	return true
+}

@@ -36,6 +36,10 @@ func (f *Fabric) send(from *Port, p *Packet) Outcome {
 		p.SLID = from.State().LID
 	}
 	f.tap(from, p, "")
+	if !directed && from.askOwnCounters(p) {
+		outcome, _ := from.deliver(p)
+		return outcome
+	}
 	if directed {
 		return f.arrive(from, p) // the node's own agent takes the first step
 	}

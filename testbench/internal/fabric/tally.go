@@ -48,7 +48,11 @@ func (p *Port) count(t Tally) { p.extra().tallies[t]++ }
 
 func (p *Port) countPacket(packets, words, multicast Tally, packet *Packet) {
 	p.traffic[packets]++
-	p.traffic[words] += packet.words()
+	size := packet.words()
+	if p.isOmniPath() {
+		size = (size + 1) / 2 // it counts flits of 8 bytes
+	}
+	p.traffic[words] += size
 	if packet.DLID.IsMulticast() {
 		p.count(multicast)
 	}

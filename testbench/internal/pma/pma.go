@@ -1,5 +1,5 @@
-// Package pma is the bench's InfiniBand performance agent: the counters that
-// perfquery and ibqueryerrors read.
+// Package pma is the bench's performance agent: the counters that perfquery and
+// ibqueryerrors read or, on Omni-Path, opainfo and opa-fm.
 package pma
 
 import (
@@ -61,8 +61,13 @@ func (a *Agent) write(at place, value uint64) {
 // Answer turns a Get or Set into its reply.
 func (a *Agent) Answer(end *fabric.Port, p *fabric.Packet) bool {
 	m := p.MAD
-	if m.BaseVersion() != attrs.VersionIB || m.Method() != attrs.MethodGet && m.Method() != attrs.MethodSet {
+	isSTL := m.BaseVersion() == attrs.VersionSTL
+	if isSTL != end.Node.Info.Has(hw.OmniPath) || m.Method() != attrs.MethodGet && m.Method() != attrs.MethodSet {
 		return false
+	}
+	if isSTL {
+		a.answerSTL(end, p)
+		return true
 	}
 	data, isSet, status := m[dataOffset:], m.Method() == attrs.MethodSet, attrs.StatusOK
 	switch id := m.AttributeID(); {
@@ -122,9 +127,12 @@ func (a *Agent) counters(end *fabric.Port, id attrs.ID, isSet bool, data []byte)
 // Set gives the counter named Attribute.Field a value. Raising an error counter
 // to the manager's threshold raises its trap.
 func (a *Agent) Set(p *fabric.Port, name string, value uint64) error {
-	c := find(name)
+	c, example := find(name), "PortCounters.SymbolErrorCounter"
+	if p.Node.Info.Has(hw.OmniPath) {
+		c, example = findSTL(name), "PortStatus.PortRcvErrors"
+	}
 	if c == nil {
-		return fmt.Errorf("no counter is named %q; an example is PortCounters.SymbolErrorCounter", name)
+		return fmt.Errorf("no counter is named %q; an example is %s", name, example)
 	}
 	at, state := place{p, c}, p.State()
 	before := a.read(at)

@@ -27,6 +27,7 @@ type Port struct {
 	Width    string        `json:"width,omitempty"`
 	Speed    string        `json:"speed,omitempty"`
 	*EndPort
+	*OPALink
 }
 
 // EndPort is what only a port with a LID has. It never holds the M_Key.
@@ -62,6 +63,9 @@ func describe(name string, dev hw.Device) (*Node, error) {
 				IsSM: p.Services&attrs.CapIsSM != 0, MKeySet: p.MKey != 0, MKeyProtect: p.MKeyProtect,
 			}
 		}
+		if info.Has(hw.OmniPath) {
+			port.addOPA(&p)
+		}
 		node.Ports = append(node.Ports, port)
 	}
 	return node, nil
@@ -92,7 +96,8 @@ func printStatus(out io.Writer, nodes []*Node) error {
 	if len(nodes) == 1 {
 		fmt.Fprintln(w, "\nPORT\tSTATE\tRATE\t")
 		for _, p := range nodes[0].Ports {
-			fmt.Fprintf(w, "%d\t%s/%s\t%s%s\t%s\n", p.Port, p.State, p.Physical, p.Width, p.Speed, p.summary())
+			notes := strings.TrimPrefix(strings.Join(append([]string{p.summary()}, p.linkNotes()...), "; "), "; ")
+			fmt.Fprintf(w, "%d\t%s/%s\t%s%s\t%s\n", p.Port, p.State, p.Physical, p.Width, p.Speed, notes)
 		}
 	}
 	return w.Flush()
