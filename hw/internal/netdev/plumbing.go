@@ -1,0 +1,41 @@
+package netdev
+
+import (
+	"errors"
+	"io"
+	"slices"
+)
+
+// Bell wakes one goroutine that waits for others. Make it with NewBell.
+type Bell chan struct{}
+
+// NewBell returns a silent bell.
+func NewBell() Bell { return make(Bell, 1) }
+
+// Ring never blocks. Rings that nobody has heard yet count as one.
+func (b Bell) Ring() {
+	select {
+	case b <- struct{}{}:
+	default:
+	}
+}
+
+// Closers holds what a device has opened so far.
+type Closers []io.Closer
+
+// Keep adds c, unless opening it failed. It returns err.
+func (list *Closers) Keep(c io.Closer, err error) error {
+	if err == nil {
+		*list = append(*list, c)
+	}
+	return err
+}
+
+// Close closes everything, last to first, and empties the list.
+func (list *Closers) Close() (err error) {
+	for _, c := range slices.Backward(*list) {
+		err = errors.Join(err, c.Close())
+	}
+	*list = nil
+	return err
+}

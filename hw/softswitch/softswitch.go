@@ -1,0 +1,144 @@
+// Package softswitch is an InfiniBand switch whose ports are Linux netdevs. An
+// eBPF program forwards in the kernel, by maps that hold all of the switch's
+// state, so it goes on while no process has the switch open.
+package softswitch
+
+//go:generate ../internal/tc/generate.sh forward.c
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/cilium/ebpf"
+
+	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/hw"
+	"github.com/smad/smad/hw/internal/encap"
+	"github.com/smad/smad/hw/internal/netdev"
+	"github.com/smad/smad/hw/internal/tc"
+	"github.com/smad/smad/hw/mem"
+)
+
+// The capacities, as in forward.c.
+const (
+	maxPorts = 63
+	numPKeys = 32
+	numMLIDs = 4096
+)
+
+// Config describes a switch.
+type Config struct {
+	// Ports names the netdevs of ports 1 and up, at most 63.
+	Ports []string
+	// GUID is the node's. By default it is made of the first port's MAC address.
+	GUID attrs.GUID
+	// Description is the node description, at most 64 bytes.
+	Description string
+	// Log is told of netdevs that cannot be used. The default is slog.Default().
+	Log *slog.Logger
+}
+
+// Switch implements hw.Device and hw.Transport. Like any device, it is for one
+// goroutine at a time.
+type Switch struct {
+	// base holds the events, and a copy of the node and ports that are in the maps.
+	base          *mem.Device
+	info          hw.Info
+	log           *slog.Logger
+	cables        []cable // by port number
+	filter        string  // the name of the tc filters
+	objects       bpfObjects
+	tables        map[hw.TableKind]*ebpf.Memory
+	smps, badKeys *tc.Ring
+	socket        *netdev.Socket
+	closers       netdev.Closers
+
+	bell         netdev.Bell
+	linksChanged atomic.Bool
+	looped       *hw.Packet // sent by port 0 to itself
+	frame        []byte
+	malformed    [maxPorts + 1]atomic.Uint64 // SMPs that passed the kernel's checks, but not ours
+}
+
+// Open takes over the switch that forwards between these netdevs. If there is
+// none with the same ports and GUID, it powers one on and sets the netdevs up.
+func Open(c Config) (*Switch, error) {
+	if len(c.Ports) == 0 || len(c.Ports) > maxPorts {
+		return nil, fmt.Errorf("a soft switch has 1 to %d ports, not %d", maxPorts, len(c.Ports))
+	}
+	if len(c.Description) > len(attrs.NodeDescription{}) {
+		return nil, errors.New("a description has at most 64 bytes")
+	}
+	s := &Switch{log: cmp.Or(c.Log, slog.Default()), bell: netdev.NewBell(), info: hw.Info{
+		Type: attrs.Switch, NumPorts: attrs.PortNum(len(c.Ports)), Features: hw.EnforceInbound | hw.EnforceOutbound,
+		RespTimeValue: 18, GUIDCap: 1, PartitionCap: numPKeys, PartitionEnforcementCap: numPKeys,
+		LinearCap: uint32(attrs.FirstMulticastLID), MulticastCap: numMLIDs,
+	}}
+	if err := s.open(c); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Switch) open(c Config) error {
+	links, err := s.claim(c.Ports)
+	if err != nil {
+		return err
+	}
+	s.base = mem.New(s.info, cmp.Or(c.GUID, attrs.GUID(links[0].EUI64())))
+	if err := s.load(c, links); err != nil {
+		return err
+	}
+	if err := s.describe(c.Description); err != nil {
+		return err
+	}
+	if s.socket, err = netdev.OpenSocket(); s.closers.Keep(s.socket, err) != nil {
+		return err
+	}
+	if s.smps, err = tc.OpenRing(s.objects.Smps, s.bell); s.closers.Keep(s.smps, err) != nil {
+		return err
+	}
+	if s.badKeys, err = tc.OpenRing(s.objects.BadKeys, s.bell); s.closers.Keep(s.badKeys, err) != nil {
+		return err
+	}
+	if err := s.closers.Keep(netdev.Watch(s.noteLinks)); err != nil {
+		return err
+	}
+	return s.followLinks()
+}
+
+// claim checks every netdev before anything is done to one.
+func (s *Switch) claim(names []string) (links []netdev.Link, _ error) {
+	s.cables = make([]cable, 1, 1+len(names))
+	for _, name := range names {
+		link, err := encap.FindCable(name)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.closers.Keep(netdev.Claim(link.Index)); err != nil {
+			return nil, fmt.Errorf("netdev %q: %w", name, err)
+		}
+		links, s.cables = append(links, link), append(s.cables, cable{name: name})
+	}
+	return links, nil
+}
+
+func (s *Switch) describe(text string) error {
+	node, _ := s.base.Node()
+	before := node.Description
+	node.Description = attrs.NodeDescription{}
+	copy(node.Description[:], text)
+	if node.Description != before {
+		s.base.Raise(hw.Event{Kind: hw.DescriptionChanged})
+	}
+	return s.SetNode(node.NodeConfig)
+}
+
+// Close lets go of the switch, and leaves it forwarding.
+func (s *Switch) Close() error { return s.closers.Close() }
+
+// Ready implements hw.Notifier.
+func (s *Switch) Ready() <-chan struct{} { return s.bell }
