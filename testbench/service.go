@@ -9,6 +9,7 @@ import (
 	"github.com/smad/smad/testbench/internal/fabric"
 	"github.com/smad/smad/testbench/internal/ibsim"
 	"github.com/smad/smad/testbench/internal/pma"
+	"github.com/smad/smad/testbench/internal/umadsock"
 )
 
 // service is what surrounds the fabric: its sockets, counters and logging. It
@@ -48,8 +49,13 @@ func (s *service) Start() error {
 	if err != nil {
 		return err
 	}
+	devices, err := umadsock.Listen(s.fabric, s.options.SocketName)
+	if err != nil {
+		server.Close()
+		return err
+	}
 	s.ibsim = server
-	s.closers = append(s.closers, func() {
+	s.closers = append(s.closers, devices.Close, func() {
 		s.fabric.Do(server.Close)
 		server.Wait()
 	})

@@ -52,6 +52,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		simCommand(),
+		execCommand(),
 		ctlCommand(),
 		versionCommand(),
 	)

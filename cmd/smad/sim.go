@@ -20,15 +20,22 @@ const loadFailure = 255
 func simCommand() *cobra.Command {
 	var flags simFlags
 	command := &cobra.Command{
-		Use:   "sim [flags] TOPOLOGY",
+		Use:   "sim [flags] TOPOLOGY [-- CMD...]",
 		Short: "Run a fabric of agents, in place of ibsim",
 		Long: `Run a fabric of agents, in place of ibsim.
 
 TOPOLOGY is an ibsim topology file or the output of ibnetdiscover. Commands are
-read from standard input; Help lists them. IBSIM_SOCKNAME names the sockets.`,
+read from standard input; Help lists them. IBSIM_SOCKNAME names the sockets.
+
+With CMD there is no console: the bench starts, runs CMD as "smad exec" would,
+stops whatever CMD leaves running, and exits with its status.`,
 		Example: `  smad sim -s fabric.topo
-  ibsim-run opensm`,
+  ibsim-run opensm
+  smad sim fabric.topo -- ibnetdiscover`,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if dash := cmd.ArgsLenAtDash(); dash > 0 {
+				args, flags.job.command = args[:dash], args[dash:]
+			}
 			switch {
 			case flags.version:
 				fmt.Fprintln(cmd.OutOrStdout(), versionLine())
@@ -45,12 +52,16 @@ read from standard input; Help lists them. IBSIM_SOCKNAME names the sockets.`,
 		},
 	}
 	flags.declare(command.Flags())
+	flags.job.declare(command.Flags())
 	return command
 }
 
 func runSim(ctx context.Context, topology string, flags *simFlags) error {
 	options := flags.bench
 	options.Output, options.Log = os.Stdout, plainLog()
+	if len(flags.job.command) > 0 {
+		options.SocketName = privateSocketName()
+	}
 	if flags.trace {
 		options.Trace = os.Stderr
 	}
@@ -84,6 +95,9 @@ func runSim(ctx context.Context, topology string, flags *simFlags) error {
 	bench.Watch(control.Publish)
 	if err := bench.Run(fmt.Sprint("Verbose ", min(flags.verbosity, 255)), nil); err != nil {
 		return err
+	}
+	if len(flags.job.command) > 0 {
+		return flags.job.runOn(bench)
 	}
 	if flags.start {
 		if err := bench.Run("Start", nil); err != nil {

@@ -14,6 +14,7 @@ import (
 
 // simFlags holds ibsim's flags and our own.
 type simFlags struct {
+	job   job
 	bench testbench.Options
 
 	start, noConsole, remote, trace bool

@@ -26,6 +26,8 @@ var pathCalls = func() map[int32]pathCall {
 		unix.SYS_STATX:      {do: (*supervisor).statx, path: 1, operand: 4, atFlags: 2},
 		unix.SYS_FACCESSAT:  {do: (*supervisor).access, path: 1, operand: 2},
 		unix.SYS_FACCESSAT2: {do: (*supervisor).access, path: 1, operand: 2, atFlags: 3},
+		unix.SYS_GETXATTR:   {do: (*supervisor).getxattr},
+		unix.SYS_LGETXATTR:  {do: (*supervisor).getxattr},
 	}
 	maps.Copy(calls, oldPathCalls)
 	return calls
@@ -93,6 +95,9 @@ func (s *supervisor) statx(c *call, name string, buffer uint64) (int, error) {
 func (s *supervisor) access(_ *call, name string, mode uint64) (int, error) {
 	return 0, unix.Access(s.tree.root+name, uint32(mode))
 }
+
+// getxattr is there for ls -l.
+func (*supervisor) getxattr(*call, string, uint64) (int, error) { return 0, unix.ENODATA }
 
 // bytesOf returns a kernel structure as the kernel wrote it.
 func bytesOf[T any](v *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(v)), unsafe.Sizeof(*v)) }

@@ -130,14 +130,16 @@ func addPort(port folder, v *portView, capabilities attrs.CapMask) {
 
 // capabilities asks the node's agent, as a driver does.
 func capabilities(p *fabric.Port) attrs.CapMask {
+	get := attrs.NewSMP(attrs.MethodGet, attrs.IDPortInfo, uint32(p.Num))
 	if !p.Node.Info.Has(hw.OmniPath) {
-		reply := p.Query(attrs.NewSMP(attrs.MethodGet, attrs.IDPortInfo, uint32(p.Num)))
-		return (*attrs.PortInfo)(reply.Data()).CapabilityMask()
+		return (*attrs.PortInfo)(p.Query(get).Data()).CapabilityMask()
 	}
 	const onePort = 1 << 24
-	reply := p.Query(stl.NewSMP(attrs.MethodGet, attrs.IDPortInfo, onePort|uint32(p.Num)))
+	get.SetBaseVersion(attrs.VersionSTL)
+	get.SetClassVersion(attrs.VersionSTL)
+	get.SetModifier(onePort | uint32(p.Num))
 	var info stl.PortInfo
-	copy(info[:], reply.Data())
+	copy(info[:], p.Query(get).Data())
 	return info.CapabilityMask()
 }
 
