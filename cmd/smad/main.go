@@ -51,6 +51,7 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(
+		demoCommand(),
 		simCommand(),
 		execCommand(),
 		ctlCommand(),

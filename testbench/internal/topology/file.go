@@ -60,7 +60,7 @@ func Read(name string, r io.Reader, options Options) (*Topology, error) {
 	base := options.GUIDBase
 	p := &parser{
 		options: options, byID: map[string]*Node{}, byGUID: map[attrs.GUID]*Node{},
-		rate: Rate{attrs.Width4x, attrs.SDR},
+		rate: Rate{attrs.Width1x | attrs.Width4x, attrs.SDR},
 		// ibsim starts routers at 0, which is no GUID: opensm ignores that node.
 		guid: [...]attrs.GUID{attrs.CA: base + 0x100000, attrs.Switch: base + 0x200000, attrs.Router: base + 0x300000},
 	}
