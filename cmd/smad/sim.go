@@ -87,6 +87,9 @@ func runSim(ctx context.Context, topology string, flags *simFlags) error {
 		return exitError{loadFailure, err}
 	}
 	defer bench.Close()
+	if err := attachUplinks(bench, flags.uplinks); err != nil {
+		return err
+	}
 	control, err := ctl.Listen(ctl.BenchSocket(options.SocketName), bench)
 	if err != nil {
 		return fmt.Errorf("%w; set another IBSIM_SOCKNAME", err)

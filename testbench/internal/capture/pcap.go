@@ -9,7 +9,6 @@ import (
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
 
-	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/testbench/internal/fabric"
 )
 
@@ -46,10 +45,7 @@ func Pcap(f *fabric.Fabric, w io.Writer, failed func(error)) error {
 }
 
 func erfRecord(at time.Time, p *fabric.Packet) []byte {
-	d := attrs.Datagram{SL: p.SL, SLID: p.SLID, DLID: p.DLID, PKey: p.PKey, SourceQP: p.SourceQP, DestQP: p.DestQP, QKey: p.QKey, Payload: p.MAD}
-	if p.DestQP == 0 {
-		d.VL = attrs.ManagementVL
-	}
+	d := p.Datagram()
 	record := d.Append(make([]byte, erfHeaderSize))
 	binary.LittleEndian.PutUint64(record, uint64(at.Unix())<<32|uint64(at.Nanosecond())<<32/uint64(time.Second))
 	record[8], record[9] = erfInfiniBand, erfVarying

@@ -28,6 +28,15 @@ func (p *Packet) Clone() *Packet {
 	return &c
 }
 
+// Datagram returns p as it is on a wire. It shares p's MAD.
+func (p *Packet) Datagram() attrs.Datagram {
+	d := attrs.Datagram{SL: p.SL, SLID: p.SLID, DLID: p.DLID, PKey: p.PKey, SourceQP: p.SourceQP, DestQP: p.DestQP, QKey: p.QKey, Payload: p.MAD}
+	if p.isSMP() {
+		d.VL = attrs.ManagementVL
+	}
+	return d
+}
+
 // words returns the packet's size on the wire without its link CRC, in 4-byte words.
 func (p *Packet) words() uint64 {
 	const headers = 8 + 12 + 8 + 4 // LRH, BTH, DETH, ICRC

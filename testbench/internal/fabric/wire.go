@@ -46,10 +46,22 @@ func (p *Port) Receive(packet *Packet) {
 		return
 	}
 	f.move(func() Outcome {
+		if packet.isSMP() && !packet.MAD.Valid() {
+			p.count(DamagedPackets)
+			return Outcome{}
+		}
 		f.tap(p, packet, "")
 		if why := p.enter(packet); why != "" {
 			return f.drop(p, packet, why)
 		}
-		return f.arrive(p, packet)
+		switch {
+		case packet.isSMP() || !packet.DLID.IsMulticast():
+			return f.arrive(p, packet)
+		case p.Node.IsSwitch():
+			f.replicate(p, packet, map[*Node]bool{}, new([]Outcome))
+		default:
+			f.consume(p, packet)
+		}
+		return Outcome{}
 	})
 }
