@@ -86,7 +86,7 @@ func (d *Device) decode(data []byte) error {
 		return errors.New("the hardware was last served with another state file")
 	case !d.Restored && !d.options.KeepKeys:
 		return nil
-	case lines[1] != "guid "+d.powerOn.node.GUID.String():
+	case !d.options.Running && lines[1] != "guid "+d.powerOn.node.GUID.String():
 		return fmt.Errorf("it belongs to another device than %v", d.powerOn.node.GUID)
 	}
 	for i, line := range lines[3 : len(lines)-1] {

@@ -24,7 +24,8 @@ type Options struct {
 	// A file from another epoch is what a power cycle left behind. See BootID.
 	Epoch string
 	// Running says that the hardware is known to have been served in this
-	// epoch, so that a file that is missing or from another one is refused.
+	// epoch, so that a file that is missing or from another one is refused. The
+	// epoch then identifies the device, whose GUID may have changed.
 	Running bool
 	// KeepKeys carries M_Keys and P_Key tables from one epoch to the next, and
 	// adds the NVRAM features.

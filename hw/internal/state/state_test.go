@@ -177,7 +177,7 @@ func TestRefusalsNameTheCauseAndTheWayOut(t *testing.T) {
 		{nil, "missing"},
 	} {
 		o := withFile(t, tt.data)
-		o.Running = true
+		o.Running = tt.want != "another device"
 		_, err := tryOpen(o)
 		if text := fmt.Sprint(err); !strings.Contains(text, tt.want) || !strings.Contains(text, "echo reset > '"+o.Path) || strings.Contains(text, "feedfac") {
 			t.Errorf("%q: got %v, want %q and the way out", tt.data, err, tt.want)
