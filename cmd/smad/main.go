@@ -54,6 +54,7 @@ func rootCommand() *cobra.Command {
 		demoCommand(),
 		simCommand(),
 		execCommand(),
+		runCommand(),
 		ctlCommand(),
 		versionCommand(),
 	)

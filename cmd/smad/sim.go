@@ -87,6 +87,9 @@ func runSim(ctx context.Context, topology string, flags *simFlags) error {
 		return exitError{loadFailure, err}
 	}
 	defer bench.Close()
+	if err := attachExternal(bench, flags.external); err != nil {
+		return err
+	}
 	if err := attachUplinks(bench, flags.uplinks); err != nil {
 		return err
 	}

@@ -14,9 +14,10 @@ import (
 
 // simFlags holds ibsim's flags and our own.
 type simFlags struct {
-	job     job
-	bench   testbench.Options
-	uplinks []string
+	job      job
+	bench    testbench.Options
+	uplinks  []string
+	external []string
 
 	start, noConsole, remote, trace bool
 	version, usage                  bool
@@ -38,6 +39,7 @@ func (s *simFlags) declare(f *pflag.FlagSet) {
 	f.Uint32VarP(&s.bench.MulticastCap, "Mcastcap", "M", 8192, "`entries` in each multicast forwarding table")
 	f.BoolVarP(&s.bench.AllowDuplicateGUIDs, "Ignoredups", "I", false, "allow nodes to share a GUID")
 	f.StringVar(&s.fabric, "fabric", "ib", "the `kind` of fabric: ib, or opa for Omni-Path")
+	f.StringArrayVar(&s.external, "external", nil, "`NODE=DIR`: leave NODE to smad run --config DIR/smad.toml; may be repeated")
 	f.StringArrayVar(&s.uplinks, "uplink", nil, "`NODE:PORT=NETDEV`: cable a port to a soft switch, or with =roce:NETDEV to an rxe device; may be repeated")
 	f.BoolVar(&s.bench.GIDTraps, "gid-traps", false, "send traps 64 to 67 to the manager")
 	f.Uint64Var(&s.bench.Seed, "seed", 0, "a `number` that makes error rates repeatable (default random)")
