@@ -31,9 +31,13 @@ func (a *Agent) getSTLPortInfo(r *request, port int, data []byte) error {
 	out.SetLID(p.LID)
 	out.SetLMC(p.LMC)
 	out.SetCapabilityMask3(a.capMask3())
-	if n == a.info.EndPort(n) {
+	end := p
+	if n == r.end {
 		a.putSTLEndPort(out, r, &p)
+	} else if end, err = a.dev.Port(r.end); err != nil {
+		return err
 	}
+	out.SetMKey(when(!r.hideKey, end.MKey)) // opa-fm expects a switch's key at every port
 	if a.info.HasLink(n) {
 		out.SetVLPreemptCap(a.info.VLArbPreemptCap)
 		out.SetVLArbitrationHighCap(a.info.VLArbHighCap)
@@ -48,7 +52,6 @@ func (a *Agent) capMask3() stl.CapMask3 {
 }
 
 func (a *Agent) putSTLEndPort(out *stl.PortInfo, r *request, p *hw.Port) {
-	out.SetMKey(when(!r.hideKey, p.MKey))
 	out.SetMKeyLeasePeriod(p.MKeyLease)
 	out.SetMKeyProtectBits(p.MKeyProtect)
 	out.SetMKeyViolations(a.end(r.end).guard.Violations())

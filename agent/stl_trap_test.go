@@ -80,6 +80,7 @@ func TestSTLMKey(t *testing.T) {
 
 	n.key = 0xbad
 	n.has(n.get(0x15, 1<<24), 112, "0000000000000000")
+	n.has(n.get(0x15, 1<<24|2), 112, "0000000000000000")
 	n.has(n.ask(0, 1, 0x80, 1, stlHex("0015 001f 01000000")), 8+112, "0000000000000000")
 	if n.Handle(n.now, n.packet(2, 0x80, 1, stlHex("0031 0001 01000001 8000000000000000"))) {
 		t.Error("a stranger's Set was answered")
@@ -93,4 +94,5 @@ func TestSTLMKey(t *testing.T) {
 	info := n.get(0x15, 1<<24)
 	n.has(info, 30, "0001")
 	n.has(info, 112, "1122334455667788")
+	n.has(n.change(0, 2, map[int]string{112: "0000000000000bad"}), 112, "1122334455667788")
 }

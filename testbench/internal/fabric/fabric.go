@@ -9,12 +9,14 @@ package fabric
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/smad/smad/agent"
 	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/hw"
 	"github.com/smad/smad/testbench/internal/lex"
 )
 
@@ -100,10 +102,12 @@ func (f *Fabric) Lookup(name string) (*Node, *Port, error) {
 }
 
 // HostPort returns the end port where software attaches. name is a node's id
-// or description, with [port] to pick one; "" is the first node.
+// or description, with [port] to pick one; "" is the first node, or on Omni-Path,
+// whose tools do not run on switches, the first adapter.
 func (f *Fabric) HostPort(name string) (*Port, error) {
 	if name == "" {
-		return f.Nodes[0].DefaultPort(), nil
+		first := slices.IndexFunc(f.Nodes, func(n *Node) bool { return !n.IsSwitch() || !n.Info.Has(hw.OmniPath) })
+		return f.Nodes[max(first, 0)].DefaultPort(), nil
 	}
 	if n := f.named(name); n != nil {
 		return n.DefaultPort(), nil
