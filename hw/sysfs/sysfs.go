@@ -67,13 +67,12 @@ func (d Dir) GIDs(n attrs.PortNum) ([]attrs.GID, error) {
 	}
 	var gids []attrs.GID
 	for i := range slots {
-		name := "gids/" + strconv.Itoa(i)
-		address, err := netip.ParseAddr(r.text(name))
-		if r.check(name, err); r.err != nil {
+		gid := r.gid("gids/" + strconv.Itoa(i))
+		if r.err != nil {
 			return nil, r.err
 		}
 		// A free slot is all zero, or on InfiniBand may hold just the default prefix.
-		if gid := attrs.GID(address.As16()); gid != (attrs.GID{}) && gid != attrs.DefaultPrefix.GID(0) {
+		if gid != (attrs.GID{}) && gid != attrs.DefaultPrefix.GID(0) {
 			gids = append(gids, gid)
 		}
 	}
@@ -126,4 +125,10 @@ func (r *reader) guid(name string) attrs.GUID {
 	v, err := strconv.ParseUint(strings.ReplaceAll(r.text(name), ":", ""), 16, 64)
 	r.check(name, err)
 	return attrs.GUID(v)
+}
+
+func (r *reader) gid(name string) attrs.GID {
+	address, err := netip.ParseAddr(r.text(name))
+	r.check(name, err)
+	return address.As16()
 }

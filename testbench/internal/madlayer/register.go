@@ -154,7 +154,11 @@ func (a *agent) serves(m attrs.MAD) bool {
 	if len(m) >= 40 {
 		oui = ouiAt(m[37:])
 	}
-	return a.isFor(m.Class(), m.ClassVersion(), oui) && a.methods[m.Method()/64]>>(m.Method()%64)&1 != 0
+	return a.isFor(m.Class(), m.ClassVersion(), oui) && a.takes(m.Method())
+}
+
+func (r *registration) takes(request attrs.Method) bool {
+	return r.methods[request/64]>>(request%64)&1 != 0
 }
 
 // kernelRMPP reports whether the program reads and writes whole messages.

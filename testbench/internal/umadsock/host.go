@@ -11,16 +11,18 @@ import (
 
 // host puts a MAD layer on an end port of the fabric. It implements madlayer.Host.
 type host struct {
-	port  *fabric.Port
-	layer *madlayer.Port
-	pkeys []attrs.PKey
+	server *Server
+	port   *fabric.Port
+	layer  *madlayer.Port
+	pkeys  []attrs.PKey
 }
 
 // layer returns a port's MAD layer, which is made when it is first needed.
 func (s *Server) layer(p *fabric.Port) *madlayer.Port {
+	s.installDriver(p.Node)
 	h := s.ports[p]
 	if h == nil {
-		h = &host{port: p}
+		h = &host{server: s, port: p}
 		h.layer = madlayer.New(h, madlayer.Config{Number: p.Num, OmniPath: p.Node.Info.Has(hw.OmniPath)})
 		p.Listen(func(packet *fabric.Packet) bool { return h.layer.Deliver(&packet.Packet) })
 		s.ports[p] = h
@@ -29,6 +31,9 @@ func (s *Server) layer(p *fabric.Port) *madlayer.Port {
 }
 
 func (h *host) Send(p *hw.Packet) {
+	if d, ok := h.port.Node.SMA.(*passUp); ok && d.take(h.layer, p) {
+		return
+	}
 	packet := fabric.Packet{Packet: *p}
 	if !p.MAD.Class().IsSMP() {
 		packet.SourceQP, packet.DestQP, packet.QKey = 1, 1, attrs.GeneralQKey

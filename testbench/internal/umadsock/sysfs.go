@@ -130,14 +130,12 @@ func addPort(port folder, v *portView, capabilities attrs.CapMask) {
 
 // capabilities asks the node's agent, as a driver does.
 func capabilities(p *fabric.Port) attrs.CapMask {
-	get := attrs.NewSMP(attrs.MethodGet, attrs.IDPortInfo, uint32(p.Num))
 	if !p.Node.Info.Has(hw.OmniPath) {
-		return (*attrs.PortInfo)(p.Query(get).Data()).CapabilityMask()
+		reply := p.Query(attrs.NewSMP(attrs.MethodGet, attrs.IDPortInfo, uint32(p.Num)))
+		return (*attrs.PortInfo)(reply.Data()).CapabilityMask()
 	}
 	const onePort = 1 << 24
-	get.SetBaseVersion(attrs.VersionSTL)
-	get.SetClassVersion(attrs.VersionSTL)
-	get.SetModifier(onePort | uint32(p.Num))
+	get := stl.NewSMP(attrs.MethodGet, attrs.IDPortInfo, onePort|uint32(p.Num))
 	var info stl.PortInfo
 	copy(info[:], p.Query(get).Data())
 	return info.CapabilityMask()
