@@ -1,0 +1,267 @@
+package agent_test
+
+import (
+	"bytes"
+	"encoding/hex"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/testbench"
+)
+
+// The tests sit on M and aim at the switch S and the adapter H. They speak in
+// literal bytes, so that they share no offset with the code.
+const rigTopology = `
+Hca 1 "M"
+[1] "S"[1]
+
+vendid=0x2c9
+devid=0xd2f2
+sysimgguid=0x5100
+switchguid=0x5000
+Switch 17 "S"
+[1] "M"[1]
+[2] "H"[1] # 4xNDR
+[3] "H"[2] # 4xFDR10
+[4] "E"[1] # 4xXDR
+
+caguid=0x7000
+Hca 2 "H"
+[1] "S"[2] # 4xNDR
+[2] "S"[3] # 4xFDR10
+
+Switch 2 "E" # "E" enhanced port 0
+[1] "S"[4] # 4xXDR
+[2] "R"[1]
+
+Rt 1 "R"
+[1] "E"[2]
+`
+
+// route is a directed route from M.
+type route []attrs.PortNum
+
+// The LIDs are 1 for M, then 2 to 6 in this order.
+var toS, toH1, toH2, toE, toR = route{1}, route{1, 2}, route{1, 3}, route{1, 4}, route{1, 4, 2}
+
+// A path is one way of serving S and H. Its start returns once they answer.
+type path struct {
+	name  string
+	start func(t *testing.T, topology string, options testbench.Options) *testbench.Bench
+}
+
+var paths = []path{{"bench", func(t *testing.T, topology string, options testbench.Options) *testbench.Bench {
+	b, err := testbench.New(topology, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(b.Close)
+	return b
+}}}
+
+// rig is a fabric whose clock may be manual or real.
+type rig struct {
+	*testing.T
+	bench *testbench.Bench
+	host  *testbench.Host
+	key   attrs.MKey // in every SMP
+	tid   uint32
+	traps []attrs.MAD
+}
+
+// onEveryPath runs a test on a fabric that no manager has touched, once for each path.
+func onEveryPath(t *testing.T, test func(*rig)) { onEveryPathWith(t, testbench.Options{}, test) }
+
+func onEveryPathWith(t *testing.T, options testbench.Options, test func(*rig)) {
+	t.Parallel()
+	for _, p := range paths {
+		t.Run(p.name, func(t *testing.T) {
+			t.Parallel()
+			r := &rig{T: t, bench: p.start(t, rigTopology, options)}
+			var err error
+			if r.host, err = r.bench.Attach("M"); err != nil {
+				t.Fatal(err)
+			}
+			test(r)
+		})
+	}
+}
+
+// bringUp makes the fabric Active, with traps at their fastest.
+func (r *rig) bringUp() {
+	r.Helper()
+	if err := r.host.BringUp(); err != nil {
+		r.Fatal(err)
+	}
+	for _, to := range []route{toS, toH1, toH2} {
+		r.editPort(0, to, 0, bytesAt{51: "00"})
+	}
+}
+
+func (r *rig) console(command string) {
+	r.Helper()
+	if err := r.bench.Run(command, nil); err != nil {
+		r.Fatal(err)
+	}
+}
+
+// eventually lets time pass until done.
+func (r *rig) eventually(what string, done func() bool) {
+	r.Helper()
+	for range 6000 {
+		if done() {
+			return
+		}
+		r.bench.Advance(5 * time.Millisecond)
+	}
+	r.Fatalf("gave up waiting for %s", what)
+}
+
+func (r *rig) smp(to route, method attrs.Method, id attrs.ID, modifier uint32, data []byte) attrs.MAD {
+	m := attrs.NewSMP(method, id, modifier).Direct(to...)
+	m.SetMKey(r.key)
+	copy(m.Data(), data)
+	return m
+}
+
+// exchange returns the reply to a directed-route SMP, or nil if the agent drops it.
+// An agent answers in order, and answers a wrong class version whatever the
+// key, so a reply to that shows that no other is coming.
+func (r *rig) exchange(m attrs.MAD) attrs.MAD {
+	r.Helper()
+	r.tid += 2
+	m.SetTID(uint64(r.tid))
+	if r.host.Send(attrs.PermissiveLID, m) != nil {
+		return nil
+	}
+	marker := slices.Clone(m)
+	marker.SetTID(uint64(r.tid + 1))
+	marker.SetMethod(attrs.MethodGet)
+	marker.SetClassVersion(99)
+	_ = r.host.Send(attrs.PermissiveLID, marker)
+	for deadline := time.After(30 * time.Second); ; {
+		select {
+		case <-deadline:
+			r.Fatalf("neither %v nor its marker was answered", m)
+		case got := <-r.host.Inbox():
+			switch {
+			case got.Method() == attrs.MethodTrap:
+				r.traps = append(r.traps, got)
+			case uint32(got.TID()) == r.tid:
+				return got
+			case uint32(got.TID()) == r.tid+1:
+				return nil
+			}
+		}
+	}
+}
+
+// ask wants a reply with a status, and returns its data.
+func (r *rig) ask(status attrs.Status, to route, method attrs.Method, id attrs.ID, modifier uint32, data []byte) []byte {
+	r.Helper()
+	m := r.smp(to, method, id, modifier, data)
+	reply := r.exchange(m)
+	if reply == nil {
+		r.Fatalf("no reply to %v", m)
+	}
+	if reply.Status() != status {
+		r.Errorf("%v: status %v, want %v", m, reply.Status(), status)
+	}
+	return reply.Data()
+}
+
+// get fills the request with junk, which must not come back.
+func (r *rig) get(to route, id attrs.ID, modifier uint32) []byte {
+	r.Helper()
+	return r.ask(0, to, attrs.MethodGet, id, modifier, bytes.Repeat([]byte{0xee}, 64))
+}
+
+// set also checks that the reply is what a Get then reads.
+func (r *rig) set(to route, id attrs.ID, modifier uint32, data string) []byte {
+	r.Helper()
+	reply := r.ask(0, to, attrs.MethodSet, id, modifier, unhex(data))
+	r.is(r.get(to, id, modifier), hex.EncodeToString(reply))
+	return reply
+}
+
+func (r *rig) dropped(to route, method attrs.Method, id attrs.ID, modifier uint32) {
+	r.Helper()
+	if reply := r.exchange(r.smp(to, method, id, modifier, nil)); reply != nil {
+		r.Errorf("got %v, want silence", reply)
+	}
+}
+
+// bytesAt maps offsets to hexadecimal bytes.
+type bytesAt map[int]string
+
+// editPort sends PortInfo back as a manager does: as it was read, with no state
+// change, and with some bytes replaced.
+func (r *rig) editPort(status attrs.Status, to route, modifier uint32, changes bytesAt) []byte {
+	r.Helper()
+	data := r.get(to, 0x15, modifier)
+	data[32] &= 0xf0
+	data[33] &= 0x0f
+	for offset, text := range changes {
+		copy(data[offset:], unhex(text))
+	}
+	return r.ask(status, to, attrs.MethodSet, 0x15, modifier, data)
+}
+
+func unhex(text string) []byte {
+	data, err := hex.DecodeString(strings.Join(strings.Fields(text), ""))
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+// is wants data to start with these bytes, and to be zero after them.
+func (r *rig) is(data []byte, text string) {
+	r.Helper()
+	want := make([]byte, len(data))
+	if copy(want, unhex(text)); !bytes.Equal(data, want) {
+		r.Errorf("got\n%x, want\n%x", data, want)
+	}
+}
+
+func (r *rig) has(data []byte, want bytesAt) {
+	r.Helper()
+	for offset, text := range want {
+		if b := unhex(text); !bytes.HasPrefix(data[offset:], b) {
+			r.Errorf("byte %d on is %x, want %x", offset, data[offset:offset+len(b)], b)
+		}
+	}
+}
+
+// trap waits for a trap with this number from a LID.
+func (r *rig) trap(number, from byte) (found attrs.MAD) {
+	r.Helper()
+	r.eventually("a trap", func() bool {
+		for len(r.host.Inbox()) > 0 {
+			r.traps = append(r.traps, <-r.host.Inbox())
+		}
+		i := slices.IndexFunc(r.traps, func(m attrs.MAD) bool { return m[3] == 5 && m[64+5] == number && m[64+7] == from })
+		if i >= 0 {
+			found = r.traps[i]
+			r.traps = slices.Delete(r.traps, i, i+1)
+		}
+		return found != nil
+	})
+	return found
+}
+
+// repress answers a trap, and forgets its copies.
+func (r *rig) repress(trap attrs.MAD, to route) {
+	r.Helper()
+	repress := slices.Clone(trap)
+	repress.SetMethod(attrs.MethodTrapRepress)
+	repress.SetMKey(r.key)
+	if err := r.host.Send(attrs.LID(trap[64+7]), repress); err != nil && r.key == 0 {
+		r.Fatal(err)
+	}
+	r.exchange(r.smp(to, 0x20, 0, 0, nil)) // answered once the repress has been seen, whatever the key
+	r.traps = slices.DeleteFunc(r.traps, func(m attrs.MAD) bool { return bytes.Equal(m, trap) })
+}
