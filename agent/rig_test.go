@@ -241,9 +241,11 @@ func (r *rig) trap(number, from byte) (found attrs.MAD) {
 	r.Helper()
 	r.eventually("a trap", func() bool {
 		for len(r.host.Inbox()) > 0 {
-			r.traps = append(r.traps, <-r.host.Inbox())
+			if m := <-r.host.Inbox(); m.Method() == attrs.MethodTrap {
+				r.traps = append(r.traps, m)
+			}
 		}
-		i := slices.IndexFunc(r.traps, func(m attrs.MAD) bool { return m[3] == 5 && m[64+5] == number && m[64+7] == from })
+		i := slices.IndexFunc(r.traps, func(m attrs.MAD) bool { return m[64+5] == number && m[64+7] == from })
 		if i >= 0 {
 			found = r.traps[i]
 			r.traps = slices.Delete(r.traps, i, i+1)
