@@ -52,6 +52,7 @@ type Chip struct {
 	inner    *mem.Device
 	indirect memory
 	packets  []hw.Packet // that wait for the receive registers
+	spare    []byte      // the buffer of the last one, for the next
 }
 
 // Create powers a chip on, as a copy of a device. The map's constants replace

@@ -45,7 +45,7 @@ func (c *Chip) Stop() {
 func (c *Chip) Deliver(p *hw.Packet) {
 	if len(c.packets) < maxPackets && len(p.MAD) <= c.m.ReceiveMAD.Size && (!p.Local || c.m.Receive.Has("Local")) {
 		queued := *p
-		queued.MAD = slices.Clone(p.MAD)
+		queued.MAD, c.spare = append(c.spare[:0], p.MAD...), nil
 		c.packets = append(c.packets, queued)
 		c.offer()
 	}
@@ -128,6 +128,7 @@ func (c *Chip) offer() {
 		envelope := layout.Seal(p)
 		_ = m.ReceiveMAD.Write(layout.Direct{W: c.w}, 0, p.MAD) // the window has no errors
 		news = present(c, &m.Receive, &envelope) || news
+		c.spare = p.MAD
 		c.packets = slices.Delete(c.packets, 0, 1)
 	}
 	if news {

@@ -96,7 +96,7 @@ func (c *Config) resolve(path string) string {
 	return filepath.Join(filepath.Dir(c.path), path)
 }
 
-// A value whose type checks it in UnmarshalText gets its line into the error.
+// A string whose type checks it in UnmarshalText gets its line into the error.
 // The types are structs, so that the decoder cannot store a bare number.
 
 // duration is a time such as "100ms".

@@ -25,6 +25,10 @@ import (
 // nodeName is what status and watch call the daemon's one node.
 const nodeName = "local"
 
+// gcPercent keeps the heap near 1 MB instead of 4. Serving SMPs allocates
+// nothing, so it costs little.
+const gcPercent = 25
+
 type daemon struct {
 	backEnd
 	calls   chan func()
@@ -35,6 +39,7 @@ type daemon struct {
 
 // Run serves the configured device until ctx ends, and leaves it running.
 func Run(ctx context.Context, c *Config, log *slog.Logger) (err error) {
+	defer debug.SetGCPercent(debug.SetGCPercent(gcPercent))
 	if err := c.Check(io.Discard); err != nil {
 		return err
 	}

@@ -1,0 +1,237 @@
+package daemon_test
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/cmd/smad/internal/daemon"
+	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/hw"
+	"github.com/smad/smad/hw/mem"
+	"github.com/smad/smad/hw/regs/chip"
+)
+
+const (
+	megabyte = 1e6
+	benchKey = 0x1122334455667788
+)
+
+// driver is a 64-port switch chip with a manager wired straight to it, so that
+// a benchmark measures the daemon and not a fabric.
+type driver struct {
+	testing.TB
+	config            string
+	chip              *chip.Chip
+	request, response hw.Packet
+}
+
+func newDriver(t testing.TB) *driver {
+	dir := t.TempDir()
+	device := mem.New(mem.Switch(64), 0x100)
+	device.UpdatePort(0, func(p *hw.Port) { p.LID, p.SMLID, p.MKey, p.MKeyProtect, p.SubnetTimeout = 2, 1, benchKey, 2, 18 })
+	c, err := chip.Create(chip.Options{Window: filepath.Join(dir, "regs"), Interrupt: filepath.Join(dir, "irq")}, device)
+	must(t, err)
+	t.Cleanup(func() { c.Close() })
+	d := &driver{TB: t, config: filepath.Join(dir, "smad.toml"), chip: c}
+	d.response.MAD = make(attrs.MAD, attrs.MaxMADSize)
+	must(t, os.WriteFile(d.config, fmt.Appendf(nil, `control = "@smad-budget-%d"
+state.file = "state"
+metrics.listen = "0"
+regs = { window = "regs", interrupt = "irq", timeout = "20s" }`, os.Getpid()), 0o600))
+	return d
+}
+
+// start runs the daemon as a process, and fills its forwarding table.
+func (d *driver) start() *peertest.Process {
+	p := peertest.Start(d.TB, peertest.NewSim(d.TB).Command(peertest.Smad(d.TB), "run", "--config", d.config))
+	p.WaitFor("serving")
+	for block := range uint32(49152 / 64) {
+		d.exchange(smp(attrs.MethodSet, attrs.IDLinearForwardingTable, block))
+	}
+	return p
+}
+
+func smp(method attrs.Method, id attrs.ID, modifier uint32) attrs.MAD {
+	m := attrs.NewSMP(method, id, modifier)
+	m.SetMKey(benchKey)
+	return m
+}
+
+func (d *driver) deliver(m attrs.MAD) {
+	d.request = hw.Packet{MAD: m, SLID: 1, DLID: 2, PKey: attrs.DefaultPKey, Port: 1}
+	d.chip.Deliver(&d.request)
+}
+
+// exchange delivers a request, and waits for a reply, passing over traps.
+func (d *driver) exchange(m attrs.MAD) {
+	d.deliver(m)
+	for deadline := time.Now().Add(time.Minute); ; d.chip.Wait() {
+		for d.chip.Step(&d.response, func(attrs.PortNum, hw.Command) {}) {
+			if reply := d.response.MAD; reply.Method() == attrs.MethodGetResp {
+				if reply.Status() != attrs.StatusOK {
+					d.Fatalf("%v: %v", m, reply.Status())
+				}
+				return
+			}
+		}
+		if time.Now().After(deadline) {
+			d.Fatal("no reply")
+		}
+	}
+}
+
+// sweep returns the requests that a manager repeats.
+func (d *driver) sweep() []attrs.MAD {
+	d.exchange(smp(attrs.MethodGet, attrs.IDPortInfo, 0))
+	setPort := smp(attrs.MethodSet, attrs.IDPortInfo, 0)
+	copy(setPort.Data(), d.response.MAD.Data())
+	return []attrs.MAD{
+		smp(attrs.MethodGet, attrs.IDNodeInfo, 0), smp(attrs.MethodGet, attrs.IDPortInfo, 7), setPort,
+		smp(attrs.MethodGet, attrs.IDLinearForwardingTable, 700), smp(attrs.MethodSet, attrs.IDLinearForwardingTable, 5),
+	}
+}
+
+// inProcess runs the daemon here, where its allocations can be counted, and
+// returns a function that makes one more exchange.
+func (d *driver) inProcess() (next func()) {
+	config, err := daemon.Load(d.config)
+	must(d, err)
+	ctx, stop := context.WithCancel(context.Background())
+	ended := make(chan error)
+	go func() { ended <- daemon.Run(ctx, config, slog.New(slog.DiscardHandler)) }()
+	d.Cleanup(func() {
+		stop()
+		must(d, <-ended)
+	})
+	requests, i := d.sweep(), 0
+	next = func() {
+		d.exchange(requests[i%len(requests)])
+		i++
+	}
+	for range 100 {
+		next()
+	}
+	return next
+}
+
+func BenchmarkDaemonAllocations(b *testing.B) {
+	next := newDriver(b).inProcess()
+	b.ReportAllocs()
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	for b.Loop() {
+		next()
+	}
+	// The runtime allocates a little for itself.
+	if runtime.ReadMemStats(&after); after.Mallocs-before.Mallocs > uint64(b.N/100+20) {
+		b.Errorf("%d allocations in %d SMPs", after.Mallocs-before.Mallocs, b.N)
+	}
+}
+
+// memory reads a line of the process's status, in bytes.
+func memory(t testing.TB, p *peertest.Process, name string) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Cmd.Process.Pid))
+	must(t, err)
+	kB, err := strconv.ParseFloat(string(regexp.MustCompile(name + `:\s+(\d+)`).FindSubmatch(status)[1]), 64)
+	must(t, err)
+	return kB * 1024
+}
+
+// cpuTime returns how long all threads of the process have run.
+func cpuTime(t testing.TB, p *peertest.Process) (sum time.Duration) {
+	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", p.Cmd.Process.Pid))
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		must(t, err)
+		ns, err := strconv.ParseInt(strings.Fields(string(text))[0], 10, 64)
+		must(t, err)
+		sum += time.Duration(ns)
+	}
+	if sum == 0 {
+		t.Skip("the kernel keeps no schedstat")
+	}
+	return sum
+}
+
+// report shows a figure in place of the time, and fails above its budget.
+func report(b *testing.B, value, budget float64, unit string) {
+	b.ReportMetric(0, "ns/op")
+	if b.ReportMetric(value, unit); value > budget {
+		b.Errorf("%g %s is over the budget of %g", value, unit, budget)
+	}
+}
+
+func BenchmarkDaemonResident(b *testing.B) {
+	for b.Loop() {
+		p := newDriver(b).start()
+		scrape(b, p)
+		report(b, memory(b, p, "VmRSS")/megabyte, 16, "MB-resident")
+		b.ReportMetric(memory(b, p, "RssAnon")/megabyte, "MB-anonymous")
+		p.Kill()
+	}
+}
+
+func BenchmarkDaemonIdle(b *testing.B) {
+	const period = 10 * time.Second
+	p := newDriver(b).start()
+	time.Sleep(time.Second) // for the runtime's threads to park
+	for b.Loop() {
+		before := cpuTime(b, p)
+		time.Sleep(period)
+		report(b, float64((cpuTime(b, p)-before).Microseconds())/period.Seconds(), 100, "CPU-µs/s")
+	}
+}
+
+// BenchmarkDaemonTenMillionSMPs sends every second SMP with a wrong key, each
+// another, to an agent whose traps are never repressed.
+func BenchmarkDaemonTenMillionSMPs(b *testing.B) {
+	d := newDriver(b)
+	p := d.start()
+	requests, bad := d.sweep(), smp(attrs.MethodSet, attrs.IDPortInfo, 0)
+	run := func(count int) float64 {
+		for i := range count / 2 {
+			bad.SetMKey(attrs.MKey(i))
+			d.deliver(bad)
+			d.exchange(requests[i%len(requests)])
+		}
+		return memory(b, p, "RssAnon")
+	}
+	before := run(100_000)
+	for b.Loop() {
+		report(b, (run(10_000_000)-before)/megabyte, 0.5, "MB-grown")
+	}
+	b.ReportMetric(float64(b.N)*10_000_000/b.Elapsed().Seconds(), "SMPs/s")
+}
+
+// BenchmarkDaemonReplyTime times whole exchanges from the chip's side. One in a
+// hundred changes the M_Key lease, and so waits for the state file to be synced.
+func BenchmarkDaemonReplyTime(b *testing.B) {
+	d := newDriver(b)
+	d.start()
+	requests := d.sweep()
+	var times []time.Duration
+	for b.Loop() {
+		for i := range 100_000 {
+			(*attrs.PortInfo)(requests[2].Data()).SetMKeyLeasePeriod(uint16(i / 100))
+			start := time.Now()
+			d.exchange(requests[i%len(requests)])
+			times = append(times, time.Since(start))
+		}
+	}
+	slices.Sort(times)
+	promised := 4.096 * float64(int(1)<<mem.HCA(1).RespTimeValue) // the shortest of our profiles
+	b.ReportMetric(float64(times[len(times)/2].Nanoseconds())/1000, "µs-median")
+	b.ReportMetric(promised, "µs-promised")
+	report(b, float64(times[len(times)*999/1000].Microseconds()), promised, "µs-p99.9")
+}

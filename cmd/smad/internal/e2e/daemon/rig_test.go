@@ -1,0 +1,156 @@
+// Package daemon_test runs `smad run` as a process, against the bench's chips.
+package daemon_test
+
+import (
+	"crypto/rand"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/testbench"
+)
+
+func TestMain(m *testing.M) { peertest.Main(m) }
+
+// Directed routes from H0 to the nodes that tests make external.
+var routes = map[string][]attrs.PortNum{"L0": {1}, "H1": {1, 2}}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantText(t testing.TB, output string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(output, part) {
+			t.Errorf("%q is missing from:\n%s", part, output)
+		}
+	}
+}
+
+// rig is a QDR fat tree in this process, with the test seated at H0. Each
+// external node has a folder of its name in Dir.
+type rig struct {
+	*peertest.Sim
+	bench *testbench.Bench
+	host  *testbench.Host
+	key   attrs.MKey // what requests carry
+}
+
+func newRig(t testing.TB, external ...string) *rig {
+	r := &rig{Sim: peertest.NewSim(t)}
+	// A test's own folder has too long a name for the control socket.
+	r.Dir = filepath.Join(os.TempDir(), "smad-"+rand.Text()[:10])
+	must(t, os.Mkdir(r.Dir, 0o700))
+	t.Cleanup(func() { os.RemoveAll(r.Dir) })
+	r.powerOn(external...)
+	return r
+}
+
+func (r *rig) powerOn(external ...string) {
+	var err error
+	r.bench, err = testbench.New("speed=7\n"+peertest.FatTree(8, 2), testbench.Options{RealTime: true, SocketName: r.Name})
+	must(r.T, err)
+	r.T.Cleanup(r.bench.Close)
+	for _, node := range external {
+		must(r.T, r.bench.External(node, r.path(node)))
+	}
+	r.host, err = r.bench.Attach("H0")
+	must(r.T, err)
+}
+
+func (r *rig) path(parts ...string) string { return filepath.Join(r.Dir, filepath.Join(parts...)) }
+
+// exampleChip makes a node external with the example map, which leaves much to
+// the state file and has its tables behind address and data registers.
+func (r *rig) exampleChip(node string) {
+	text, err := os.ReadFile(filepath.Join(peertest.Root(), "hw/regs/example.toml"))
+	must(r.T, err)
+	must(r.T, os.Mkdir(r.path(node), 0o700))
+	must(r.T, os.WriteFile(r.path(node, "map.toml"), text, 0o600))
+	must(r.T, r.bench.External(node, r.path(node)))
+}
+
+// configure adds lines to a node's configuration.
+func (r *rig) configure(node, lines string) {
+	text, err := os.ReadFile(r.path(node, "smad.toml"))
+	must(r.T, err)
+	must(r.T, os.WriteFile(r.path(node, "smad.toml"), append(text, lines...), 0o600))
+}
+
+func (r *rig) daemonCommand(node string) *exec.Cmd {
+	return r.Command(peertest.Smad(r.T), "run", "--config", r.path(node, "smad.toml"))
+}
+
+func (r *rig) console(command string) string {
+	r.T.Helper()
+	var out strings.Builder
+	must(r.T, r.bench.Run(command, &out))
+	return out.String()
+}
+
+func (r *rig) smp(node string, method attrs.Method, id attrs.ID, modifier uint32, data []byte) attrs.MAD {
+	m := attrs.NewSMP(method, id, modifier).Direct(routes[node]...)
+	m.SetMKey(r.key)
+	copy(m.Data(), data)
+	return m
+}
+
+func (r *rig) get(node string, id attrs.ID, modifier uint32) []byte {
+	r.T.Helper()
+	reply, err := r.host.Request(attrs.PermissiveLID, r.smp(node, attrs.MethodGet, id, modifier, nil))
+	if must(r.T, err); reply.Status() != attrs.StatusOK {
+		r.T.Fatalf("Get(%v) at %s: %v", id, node, reply.Status())
+	}
+	return reply.Data()
+}
+
+func (r *rig) portInfo(node string, port uint32) *attrs.PortInfo {
+	r.T.Helper()
+	return (*attrs.PortInfo)(r.get(node, attrs.IDPortInfo, port))
+}
+
+// waitTrap waits for a trap, and represses every one that it sees.
+func (r *rig) waitTrap(number attrs.Trap, from attrs.LID) {
+	r.T.Helper()
+	peertest.Eventually(r.T, "trap "+number.Meaning(), func() bool {
+		select {
+		case m := <-r.host.Inbox():
+			if m.Method() != attrs.MethodTrap {
+				return false
+			}
+			notice := (*attrs.Notice)(slices.Clone(m.Data()))
+			m.SetMethod(attrs.MethodTrapRepress)
+			m.SetMKey(r.key)
+			_ = r.host.Send(notice.IssuerLID(), m)
+			return notice.Trap() == number && notice.IssuerLID() == from
+		default:
+			return false
+		}
+	})
+}
+
+// locked reports whether a node ignores a Get without its key. Requests are
+// served in order, so the Get that follows shows that it was not merely late.
+func (r *rig) locked(node string) bool {
+	r.T.Helper()
+	probe := r.smp(node, attrs.MethodGet, attrs.IDNodeInfo, 0, nil)
+	probe.SetMKey(0xbad)
+	probe.SetTID(0xbad00bad)
+	must(r.T, r.host.Send(attrs.PermissiveLID, probe))
+	r.get(node, attrs.IDNodeInfo, 0)
+	for len(r.host.Inbox()) > 0 {
+		if m := <-r.host.Inbox(); uint32(m.TID()) == 0xbad00bad {
+			return false
+		}
+	}
+	return true
+}
