@@ -44,15 +44,15 @@ func deviceNames(node umadsock.Node) map[string]deviceName {
 	return names
 }
 
-func (s *supervisor) openDevice(c *call, base string, flags int) (int, error) {
-	name, ok := deviceNames(s.sysfs.Node)[base]
+func (s *supervisor) openDevice(c *call, at *seat, base string, flags int) (int, error) {
+	name, ok := deviceNames(at.sysfs.Node)[base]
 	switch {
 	case !ok:
 		return 0, unix.ENOENT
 	case name.kind == umadsock.Events:
 		return openVerbs(c, flags)
 	}
-	fd, err := s.giveDevice(c, name, flags)
+	fd, err := s.giveDevice(c, at, name, flags)
 	if errors.Is(err, unix.EAGAIN) && flags&unix.O_NONBLOCK == 0 {
 		return 0, errBlocks // until the manager that holds issm lets go
 	}
@@ -60,7 +60,7 @@ func (s *supervisor) openDevice(c *call, base string, flags int) (int, error) {
 }
 
 // giveDevice opens a file in the bench, and returns the caller's descriptor for it.
-func (s *supervisor) giveDevice(c *call, name deviceName, flags int) (int, error) {
+func (s *supervisor) giveDevice(c *call, at *seat, name deviceName, flags int) (int, error) {
 	var ends [2]int
 	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
 		return 0, err
@@ -70,7 +70,7 @@ func (s *supervisor) giveDevice(c *call, name deviceName, flags int) (int, error
 	var st unix.Stat_t
 	err := unix.Fstat(d.pipe, &st)
 	if err == nil {
-		d.File, err = umadsock.Open(s.SocketName, s.Node, name.kind, name.index)
+		d.File, err = umadsock.Open(at.socket, at.node, name.kind, name.index)
 	}
 	if err != nil {
 		unix.Close(d.pipe)

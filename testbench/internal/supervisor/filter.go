@@ -6,6 +6,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/cpu"
@@ -103,10 +104,13 @@ func installFilter() (int, error) {
 type filteredThread struct {
 	listener int
 	work     chan func()
+	end      func()
 }
 
+// newFilteredThread returns a thread even if it could not be given the filter.
 func newFilteredThread() (*filteredThread, error) {
 	t, installed := &filteredThread{work: make(chan func())}, make(chan error)
+	t.end = sync.OnceFunc(func() { close(t.work) })
 	go t.run(installed)
 	return t, <-installed
 }
@@ -124,10 +128,9 @@ func (t *filteredThread) run(installed chan<- error) {
 	}
 	var err error
 	t.listener, err = installFilter()
-	if installed <- err; err == nil {
-		for f := range t.work {
-			f()
-		}
+	installed <- err
+	for f := range t.work {
+		f()
 	}
 }
 
@@ -139,5 +142,3 @@ func (t *filteredThread) do(f func()) {
 	}
 	<-done
 }
-
-func (t *filteredThread) end() { close(t.work) }

@@ -13,7 +13,7 @@ import (
 // pathCall is a system call that names a file.
 type pathCall struct {
 	// do gets the file's usual name, and its operand.
-	do func(s *supervisor, c *call, name string, operand uint64) (int, error)
+	do func(s *supervisor, c *call, at *seat, name string, operand uint64) (int, error)
 	// The positions of the arguments. The operand is the flags of an open, the
 	// buffer of a stat or the mode of an access. atFlags is 0 if there are none.
 	path, operand, atFlags int
@@ -51,21 +51,25 @@ func (s *supervisor) onPath(c *call, p pathCall) (int, error) {
 	if name = path.Clean(name); err != nil || !isOurs(name) {
 		return 0, errNotOurs
 	}
-	if err := s.tree.refresh(s.sysfs); err != nil {
-		if !s.sysfs.Broken() {
+	at, err := s.seatOf(c)
+	if err != nil {
+		return 0, err
+	}
+	if err := at.tree.refresh(at.sysfs); err != nil {
+		if !at.sysfs.Broken() {
 			s.Log.Error("cannot show sysfs", "err", err)
 		}
 		return 0, err
 	}
-	return p.do(s, c, name, c.Args[p.operand])
+	return p.do(s, c, at, name, c.Args[p.operand])
 }
 
-func (s *supervisor) open(c *call, name string, operand uint64) (int, error) {
+func (s *supervisor) open(c *call, at *seat, name string, operand uint64) (int, error) {
 	flags := int(int32(operand))
 	if dir, base := path.Split(name); dir == deviceDir+"/" && flags&unix.O_DIRECTORY == 0 {
-		return s.openDevice(c, base, flags)
+		return s.openDevice(c, at, base, flags)
 	}
-	fd, err := unix.Open(s.tree.root+name, unix.O_RDONLY|unix.O_CLOEXEC|flags&unix.O_DIRECTORY, 0)
+	fd, err := unix.Open(at.tree.root+name, unix.O_RDONLY|unix.O_CLOEXEC|flags&unix.O_DIRECTORY, 0)
 	if err != nil {
 		return 0, err
 	}
@@ -76,28 +80,28 @@ func (s *supervisor) open(c *call, name string, operand uint64) (int, error) {
 	return c.give(fd, flags)
 }
 
-func (s *supervisor) stat(c *call, name string, buffer uint64) (int, error) {
+func (*supervisor) stat(c *call, at *seat, name string, buffer uint64) (int, error) {
 	var st unix.Stat_t
-	if err := unix.Stat(s.tree.root+name, &st); err != nil {
+	if err := unix.Stat(at.tree.root+name, &st); err != nil {
 		return 0, err
 	}
 	return 0, c.poke(buffer, bytesOf(&st))
 }
 
-func (s *supervisor) statx(c *call, name string, buffer uint64) (int, error) {
+func (*supervisor) statx(c *call, at *seat, name string, buffer uint64) (int, error) {
 	var st unix.Statx_t
-	if err := unix.Statx(unix.AT_FDCWD, s.tree.root+name, 0, unix.STATX_BASIC_STATS, &st); err != nil {
+	if err := unix.Statx(unix.AT_FDCWD, at.tree.root+name, 0, unix.STATX_BASIC_STATS, &st); err != nil {
 		return 0, err
 	}
 	return 0, c.poke(buffer, bytesOf(&st))
 }
 
-func (s *supervisor) access(_ *call, name string, mode uint64) (int, error) {
-	return 0, unix.Access(s.tree.root+name, uint32(mode))
+func (*supervisor) access(_ *call, at *seat, name string, mode uint64) (int, error) {
+	return 0, unix.Access(at.tree.root+name, uint32(mode))
 }
 
 // getxattr is there for ls -l.
-func (*supervisor) getxattr(*call, string, uint64) (int, error) { return 0, unix.ENODATA }
+func (*supervisor) getxattr(*call, *seat, string, uint64) (int, error) { return 0, unix.ENODATA }
 
 // bytesOf returns a kernel structure as the kernel wrote it.
 func bytesOf[T any](v *T) []byte { return unsafe.Slice((*byte)(unsafe.Pointer(v)), unsafe.Sizeof(*v)) }

@@ -29,11 +29,11 @@ func (s *supervisor) start(thread *filteredThread) (pid int, err error) {
 	spawn := func(path string, args []string, sys syscall.SysProcAttr) {
 		sys.Pdeathsig = syscall.SIGKILL // without us, it could not even open a file
 		thread.do(func() {
-			pid, err = syscall.ForkExec(path, args, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}, Sys: &sys})
+			pid, err = syscall.ForkExec(path, args, &syscall.ProcAttr{Env: s.home.environment(), Files: []uintptr{0, 1, 2}, Sys: &sys})
 		})
 	}
-	if s.sysfs.OmniPath {
-		spawn("/proc/self/exe", append([]string{mounter, s.sysfs.Scratch, path}, s.Command...), mountNamespace())
+	if s.home.sysfs.OmniPath {
+		spawn("/proc/self/exe", append([]string{mounter, s.home.sysfs.Scratch, path}, s.Command...), mountNamespace())
 		if err == nil {
 			return pid, nil
 		}

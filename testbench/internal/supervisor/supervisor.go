@@ -32,8 +32,8 @@ type Options struct {
 type supervisor struct {
 	Options
 	listener  int
-	sysfs     *umadsock.File
-	tree      tree
+	home      *seat
+	others    map[seatName]*seat
 	devices   map[fileID]*device
 	parked    []*call // blocking calls that cannot finish yet
 	benchGone chan struct{}
@@ -43,31 +43,34 @@ type supervisor struct {
 // Run runs the command and returns its exit status, as a shell gives it. It
 // adopts and reaps every child of this process, and passes signals on to them.
 func Run(o Options) (status int, err error) {
-	s := &supervisor{Options: o, devices: map[fileID]*device{}, benchGone: make(chan struct{})}
-	if s.sysfs, err = umadsock.Open(o.SocketName, o.Node, umadsock.Sysfs, 0); err != nil {
+	s := &supervisor{Options: o, others: map[seatName]*seat{}, devices: map[fileID]*device{}, benchGone: make(chan struct{})}
+	if s.home, err = openSeat(seatName{o.SocketName, o.Node}); err != nil {
 		return 0, err
 	}
-	defer s.sysfs.Close()
-	defer s.tree.remove()
-
+	defer s.home.close()
 	family, err := newFamily()
 	if err != nil {
 		return 0, err
 	}
 	defer family.close()
-	thread, err := newFilteredThread()
-	if err != nil {
-		return 0, fmt.Errorf("this host does not allow seccomp notification, which needs Linux 5.19 and cannot be nested (%w); "+
-			"run the program with ibsim-run instead", err)
-	}
-	s.listener = thread.listener
-	served := make(chan error, 1)
-	go func() { served <- s.serve() }()
 
+	var served chan error
+	thread, err := newFilteredThread()
+	defer thread.end()
+	switch {
+	case err == nil:
+		s.listener, served = thread.listener, make(chan error, 1)
+		go func() { served <- s.serve() }()
+	case !errors.Is(err, unix.EBUSY) || os.Getenv(seatVariable) == "": // else we are nested
+		return 0, fmt.Errorf("this host does not allow seccomp notification (%w): it needs Linux 5.19 or later, and a "+
+			"container policy that permits it; run the program with ibsim-run instead", err)
+	}
 	pid, err := s.start(thread)
 	if err != nil {
-		thread.end()
-		return 0, errors.Join(err, <-served)
+		if thread.end(); served != nil {
+			<-served
+		}
+		return 0, err
 	}
 	return s.wait(family, pid, thread, served)
 }
@@ -82,11 +85,14 @@ func (s *supervisor) serve() error {
 		for _, d := range s.devices {
 			d.close()
 		}
+		for _, other := range s.others {
+			other.close()
+		}
 	}()
 	var fds []unix.PollFd
 	var devices []*device
 	for benchGone := false; ; {
-		fds, devices = append(fds[:0], pollIn(s.listener), pollBench(s.sysfs)), devices[:0]
+		fds, devices = append(fds[:0], pollIn(s.listener), pollBench(s.home.sysfs)), devices[:0]
 		for _, d := range s.devices {
 			fds, devices = append(fds, unix.PollFd{Fd: int32(d.pipe)}, pollBench(d.File)), append(devices, d)
 		}
@@ -103,7 +109,7 @@ func (s *supervisor) serve() error {
 			s.attend(d, fds[2+2*i].Revents != 0, fds[3+2*i].Revents != 0)
 		}
 		if fds[1].Revents != 0 {
-			s.sysfs.Update()
+			s.home.sysfs.Update()
 		}
 		s.retryParked()
 		switch events := fds[0].Revents; {
@@ -112,7 +118,7 @@ func (s *supervisor) serve() error {
 		case events&unix.POLLHUP != 0:
 			return nil
 		}
-		if s.sysfs.Broken() && !benchGone {
+		if s.home.sysfs.Broken() && !benchGone {
 			benchGone = true
 			close(s.benchGone)
 		}

@@ -32,11 +32,15 @@ func (s *supervisor) onVerbs(c *call, st *unix.Stat_t) (int, error) {
 	}
 	raw := bytesOf(&command)
 	isNull := st.Mode&unix.S_IFMT == unix.S_IFCHR && st.Rdev == unix.Mkdev(1, 3)
-	if !s.sysfs.OmniPath || !isNull || c.Number != unix.SYS_WRITE || c.Args[2] != uint64(len(raw)) ||
+	if !isNull || c.Number != unix.SYS_WRITE || c.Args[2] != uint64(len(raw)) ||
 		c.peek(c.Args[1], raw) != nil || command.Code != getContext || int(command.InWords)*4 != len(raw) {
 		return 0, errNotOurs
 	}
-	fd, err := s.giveDevice(c, deviceName{kind: umadsock.Events}, unix.O_CLOEXEC)
+	at, err := s.seatOf(c)
+	if err != nil || !at.sysfs.OmniPath {
+		return 0, errNotOurs
+	}
+	fd, err := s.giveDevice(c, at, deviceName{kind: umadsock.Events}, unix.O_CLOEXEC)
 	if err != nil {
 		return 0, err
 	}
