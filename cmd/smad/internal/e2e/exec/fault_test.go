@@ -3,6 +3,7 @@ package exec_test
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -51,7 +52,10 @@ func TestKilledManagerLosesIsSM(t *testing.T) {
 	sim := peertest.StartSim(t, peertest.FatTree(4, 2))
 	for _, victim := range []string{"opensm", "smad exec"} {
 		pidFile := filepath.Join(t.TempDir(), "pid")
-		opensm := sim.ExecOpenSM("H0", "", "--pidfile", pidFile).WaitUp() // the second finds its methods free
+		launch := func(args ...string) *exec.Cmd {
+			return sim.Exec("H0", append([]string{"sh", "-c", `echo $$ >"$0"; exec "$@"`, pidFile}, args...)...)
+		}
+		opensm := sim.OpenSMUnder(launch, "H0", "").WaitUp() // the second finds its methods free
 		if !isSM(sim, "H0") {
 			t.Fatal("IsSM is not set")
 		}
