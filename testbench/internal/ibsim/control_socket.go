@@ -8,25 +8,25 @@ import (
 )
 
 // Replies stay charged to the control socket until they are read, so a client
-// that asks without reading could fill it and lock everyone out. Once this many
-// bytes are unread, a sender gets only a few more replies while nothing drains.
-const (
-	calmBacklog = 16 << 10
-	maxUnread   = 4
-)
+// that asks without reading could fill it and lock everyone out. Once it is half
+// full, a sender gets only this many replies in a row that stay unread: more
+// than the stock library asks for in its whole life.
+const maxUnread = 16
 
 // controlSocket is where all clients send their requests.
 type controlSocket struct {
-	file    *os.File
-	senders map[string]backlog
+	file     *os.File
+	capacity int // in the kernel's accounting
+	senders  map[string]backlog
 }
 
-// backlog is a sender's run of replies, and the unread bytes after the last.
+// backlog is a sender's run of replies, and the unread bytes before the last.
 type backlog struct{ replies, bytes int }
 
 func newControlSocket(fd int) *controlSocket {
 	_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_SNDBUF, 1<<20) // the kernel caps it
-	return &controlSocket{file: os.NewFile(uintptr(fd), "ibsim control"), senders: map[string]backlog{}}
+	capacity, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_SNDBUF)
+	return &controlSocket{os.NewFile(uintptr(fd), "ibsim control"), capacity, map[string]backlog{}}
 }
 
 func (c *controlSocket) close() { _ = c.file.Close() }
@@ -89,19 +89,16 @@ func (c *controlSocket) reply(message []byte, to sender) {
 		return
 	}
 	_ = raw.Control(func(fd uintptr) {
-		unread := func() int {
-			n, _ := unix.IoctlGetInt(int(fd), unix.SIOCOUTQ)
-			return n
-		}
-		before, run := unread(), c.senders[to.key]
-		if before < calmBacklog || len(c.senders) > 4*maxClients {
+		unread, _ := unix.IoctlGetInt(int(fd), unix.SIOCOUTQ)
+		if unread < c.capacity/2 || len(c.senders) > 4*maxClients {
 			clear(c.senders)
 		}
-		if before < max(run.bytes, calmBacklog) {
+		run := c.senders[to.key]
+		if unread <= run.bytes { // it has read its last reply
 			run.replies = 0
 		}
 		if run.replies < maxUnread && unix.Sendto(int(fd), message, 0, to.address) == nil {
-			c.senders[to.key] = backlog{run.replies + 1, unread()}
+			c.senders[to.key] = backlog{run.replies + 1, unread}
 		}
 	})
 }
