@@ -82,6 +82,9 @@ func (d *Device) Control(n attrs.PortNum, c hw.Command) error {
 	if !d.chipInfo.HasPort(n) {
 		return fmt.Errorf("no port %d", n)
 	}
+	if c == hw.ClearPortStateChange && !d.m.Latches {
+		return d.saved.Control(n, c)
+	}
 	q, order := &d.m.Command, layout.Command{Port: n, Code: c}
 	if err := q.Encode(&order, layout.All); err != nil {
 		if c == hw.Reregister {
@@ -94,40 +97,9 @@ func (d *Device) Control(n attrs.PortNum, c hw.Command) error {
 			return d.leave(err)
 		}
 	}
-	return d.leave(perform(d, q, n, &order))
-}
-
-// NextEvent implements hw.Device.
-func (d *Device) NextEvent() (e hw.Event, ok bool) {
-	if d.enter() != nil {
-		return e, false
+	err := d.leave(perform(d, q, n, &order))
+	if err == nil {
+		d.commanded(n, c)
 	}
-	if !d.m.Event.Waiting(d.w) {
-		d.rearm()
-		return e, false
-	}
-	unknown := d.m.Event.Read(d.w, 0, &e)
-	if d.leave(nil) != nil {
-		return hw.Event{}, false
-	}
-	d.m.Event.Release(d.w)
-	d.signal.ring()
-	if unknown != nil {
-		return hw.Event{Port: 1}, true // an event of no kind, which the agent passes over
-	}
-	return e, true
-}
-
-// rearm lets the chip interrupt again. The agent asks for events after every
-// packet, so this is where it has caught up.
-func (d *Device) rearm() {
-	if d.signal.fired.Swap(false) {
-		d.m.Interrupt.Acknowledge.Strike(d.w)
-		if err := d.signal.unmask(); err != nil {
-			d.options.Log.Error("cannot unmask the interrupt", "err", err)
-		}
-		if d.m.Interrupt.Acknowledge.Exists() {
-			d.signal.wake() // what came just before the acknowledgement will not interrupt
-		}
-	}
+	return err
 }

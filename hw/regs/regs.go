@@ -73,8 +73,9 @@ type Device struct {
 	chipInfo hw.Info       // as the chip gave it
 	saved    *state.Device // what the registers do not hold
 	session  uint32
-	lost     bool // the chip has been away or reset since it was attached
-	holding  bool // the packet in the receive registers has been handed out
+	lost     bool      // the chip has been away or reset since it was attached
+	holding  bool      // the packet in the receive registers has been handed out
+	scanned  time.Time // when the links were last compared, on a chip without events
 }
 
 // Open maps the window and picks the chip up as it is, without disturbing its

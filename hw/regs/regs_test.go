@@ -30,6 +30,8 @@ func TestContract(t *testing.T) {
 		"HFI":             {"", mem.HFI(2)},
 		"OPA switch":      {"", mem.OPASwitch(48)},
 		"example":         {exampleMap, mem.Switch(8)},
+		"no events":       {exampleWithoutEvents(t), mem.Switch(8)},
+		"no latch":        {editedExample(t, "\nPortStateChange =", "\n#"), mem.Switch(8)},
 		"a version 1 map": {"testdata/v1.toml", mem.Switch(8)},
 	} {
 		t.Run(name, func(t *testing.T) {

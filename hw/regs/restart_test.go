@@ -1,6 +1,7 @@
 package regs_test
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -86,6 +87,36 @@ func TestRunningChipWithoutItsStateIsRefused(t *testing.T) {
 	if got, want := settings(t, r.open()), "key 0 level 0 LID 7 SM 0 P_Keys ffff8005"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
+}
+
+func TestChipWithoutEventsShowsWhatChangedDuringTheGap(t *testing.T) {
+	r := newRig(t, exampleWithoutEvents(t), mem.Switch(8))
+	for n := range attrs.PortNum(4) {
+		r.setLink(n+1, true)
+	}
+	var d *regs.Device
+	expect := func(want string) {
+		t.Helper()
+		d = r.open()
+		var ports []attrs.PortNum
+		for e, ok := d.NextEvent(); ok; e, ok = d.NextEvent() {
+			ports = append(ports, e.Port)
+		}
+		node, err := d.Node()
+		if got := fmt.Sprint(ports, node.PortStateChange, err); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+	expect("[1 2 3 4] true <nil>")
+	must(t, errors.Join(d.Control(1, hw.Arm), d.Control(2, hw.Arm), d.Control(4, hw.Disable), d.Control(0, hw.ClearPortStateChange), d.Close()))
+	expect("[] false <nil>")
+	d.Close()
+	r.setLink(2, true) // it bounces
+	r.setLink(3, false)
+	r.setLink(5, true)
+	expect("[2 3 5] true <nil>")
+	d.Close()
+	expect("[] true <nil>")
 }
 
 func TestSettingsInRegistersSpareTheFile(t *testing.T) {

@@ -160,6 +160,14 @@ func editedExample(t testing.TB, pairs ...string) string {
 	return path
 }
 
+// exampleWithoutEvents has neither an event queue nor a PortStateChange latch.
+func exampleWithoutEvents(t testing.TB) string {
+	data, err := os.ReadFile(exampleMap)
+	must(t, err)
+	text := string(data)
+	return editedExample(t, text[strings.Index(text, "[event]"):strings.Index(text, "[receive]")], "", "\nPortStateChange =", "\n#")
+}
+
 func changePort(t testing.TB, d hw.Device, n attrs.PortNum, change func(*hw.Port)) {
 	t.Helper()
 	p := port(t, d, n)

@@ -94,7 +94,7 @@ func (c *Chip) playable() error {
 	switch m := c.m; {
 	case !m.Command.Start.Exists():
 		return errors.New("[command] has no Start")
-	case m.Event.Done == m.Event.Ready, m.Receive.Ready.Exists() && m.Receive.Done == m.Receive.Ready:
+	case m.Event.Ready.Exists() && m.Event.Done == m.Event.Ready, m.Receive.Ready.Exists() && m.Receive.Done == m.Receive.Ready:
 		return errors.New("it clears a Ready bit by writing 1 to it")
 	}
 	return nil

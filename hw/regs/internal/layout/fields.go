@@ -110,6 +110,22 @@ func fields[T any](r reader, b *Block[T], all schema.Fields[T], written func(*sc
 	b.old, b.now = make([]uint32, len(b.words)), make([]uint32, len(b.words))
 }
 
+// only returns a block with one of b's registers.
+func (b *Block[T]) only(name string) Block[T] {
+	part := Block[T]{place: b.place, name: b.name}
+	for _, r := range b.registers {
+		if r.Name == name {
+			r.pieces = slices.Clone(r.pieces)
+			for i := range r.pieces {
+				part.words = append(part.words, b.words[r.pieces[i].word])
+				r.pieces[i].word = i
+			}
+			part.registers, part.now = []register[T]{r}, make([]uint32, len(part.words))
+		}
+	}
+	return part
+}
+
 func none[T any](*schema.Field[T]) bool { return false }
 
 func (b *Block[T]) addConstant(s *source, path string, f *schema.Field[T], value any) {

@@ -104,8 +104,8 @@ func (m *Map) fit(i *hw.Info) error {
 		return m.misfit("port", "starts at port 1, so a switch needs a [port0] section")
 	case isSwitch && i.Features&(hw.EnhancedPort0|hw.OmniPath) != 0 && !m.Port(0).Has("State"):
 		return m.misfit("port0", "needs a State register for EnhancedPort0 or OmniPath")
-	case isSwitch && !m.Node.Has("PortStateChange"):
-		return m.misfit("node", "needs a PortStateChange register on a switch")
+	case !m.port.Has("State"):
+		return m.misfit("port", "needs a register for State, not a constant")
 	case m.Command.stride != 0 && !m.Command.Covers(i.FirstPort()):
 		return m.misfit("command", "has no registers for port %d", i.FirstPort())
 	case i.Has(hw.OmniPath) && m.ReceiveMAD.Size != 0 && (!m.Receive.Has("Length") || !m.Transmit.Has("Length")):

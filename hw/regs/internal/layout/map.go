@@ -29,7 +29,9 @@ type Map struct {
 		Block[struct{}]
 		Enable, Acknowledge Flag
 	}
-	Node Block[hw.Node]
+	Node      Block[hw.Node]
+	Latches   bool           // the chip has a PortStateChange register
+	LinkState Block[hw.Port] // the external ports' State alone, for a quick look
 
 	Command  Request[Command]
 	Indirect Request[Access]
@@ -103,12 +105,13 @@ func Parse(name string, data []byte) (*Map, error) {
 		root.failAt(path, "must be 1, the only version of register maps that this smad reads")
 		return nil, root.err()
 	}
-	root.require("byte-order", "size", "ports", "chip", "info", "node", "port", "command", "event")
+	root.require("byte-order", "size", "ports", "chip", "info", "node", "port", "command")
 	m.BigEndian = root.either("byte-order", "little", "big", false)
 	m.Size, m.ports = root.number("size", 4, maxWindow), attrs.PortNum(root.number("ports", 1, hw.MaxPorts))
 	m.readIdentity(root)
 	m.readPort(root.table("port"), &m.port, true)
 	m.readPort(root.table("port0"), &m.port0, false)
+	m.LinkState = m.port.only("State")
 	m.readHandshakes(root)
 	m.readTables(root.table("tables"))
 	root.finish()
@@ -167,6 +170,7 @@ func (m *Map) readIdentity(root section) {
 	r = begin(m, root.table("node"), &m.Node, false)
 	r.need("GUID")
 	fields(r, &m.Node, schema.Node, Config, true)
+	m.Latches = m.Node.Has("PortStateChange")
 }
 
 func (m *Map) readPort(s section, p *Port, external bool) {
