@@ -121,7 +121,7 @@ const errorInterval = time.Second
 
 // fail reports a device or transport error.
 func (a *Agent) fail(now time.Duration, err error) {
-	a.report(Report{Kind: Failed, Err: err})
+	a.report(&Report{Kind: Failed, Err: err})
 	if now >= a.logAt {
 		a.logAt = now + errorInterval
 		a.options.Log.Error("device error", "err", err)

@@ -121,7 +121,7 @@ func (a *Agent) dispatch(r *request, row *attribute) error {
 			}
 		}
 	}
-	if errors.Is(refused, errModifier) {
+	if refused != nil && errors.Is(refused, errModifier) {
 		clear(r.data)
 		return refused
 	}

@@ -73,6 +73,6 @@ func (a *Agent) expireLease(now time.Duration, n attrs.PortNum) error {
 		return err
 	}
 	guard.StopLease()
-	a.report(Report{Kind: LeaseExpired, Port: n})
+	a.report(&Report{Kind: LeaseExpired, Port: n})
 	return nil
 }

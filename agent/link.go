@@ -58,7 +58,7 @@ func (a *Agent) stateChanged(n attrs.PortNum) error {
 	if err != nil {
 		return err
 	}
-	a.report(Report{Kind: StateChanged, Port: n, State: p.State, Phys: p.Phys})
+	a.report(&Report{Kind: StateChanged, Port: n, State: p.State, Phys: p.Phys})
 	return a.updateService(n, &p)
 }
 

@@ -104,9 +104,11 @@ func (r *Report) describe() string {
 	return s
 }
 
-func (a *Agent) report(r Report) {
+func (a *Agent) report(r *Report) {
 	if a.options.Watch != nil {
-		r.OmniPath = a.isOmniPath()
-		a.options.Watch(r)
+		if a.isOmniPath() {
+			r.OmniPath = true
+		}
+		a.options.Watch(*r)
 	}
 }

@@ -12,7 +12,7 @@ import (
 // raise records a notice at end port n, and queues its trap if there is a
 // manager to send it to.
 func (a *Agent) raise(n attrs.PortNum, notice traps.Notice) error {
-	a.report(Report{Kind: TrapRaised, Port: n, Notice: notice})
+	a.report(&Report{Kind: TrapRaised, Port: n, Notice: notice})
 	if notice.Trap.Type() == attrs.NoticeSubnetManagement && !a.options.GIDTraps {
 		return nil
 	}
@@ -61,7 +61,7 @@ func (a *Agent) nextTrap(now time.Duration, n attrs.PortNum, p *hw.Packet) (bool
 	if err := a.dialect.trap(a, p, notice, port); err != nil {
 		return false, err
 	}
-	a.report(Report{Kind: TrapSent, Port: n, Notice: notice})
+	a.report(&Report{Kind: TrapSent, Port: n, Notice: notice})
 	return true, nil
 }
 
@@ -77,7 +77,7 @@ func (a *Agent) repress(now time.Duration, p *hw.Packet) error {
 	}
 	// The kernel's MAD layer overwrites the upper half of a trap's TID.
 	if notice, ok := a.end(n).traps.Repress(uint32(m.TID())); ok {
-		a.report(Report{Kind: TrapRepressed, Port: n, Notice: notice})
+		a.report(&Report{Kind: TrapRepressed, Port: n, Notice: notice})
 	}
 	return nil
 }
