@@ -43,6 +43,9 @@ func main() {
 	os.Exit(exit.status)
 }
 
+// buildCommands are the commands that only packaging needs.
+var buildCommands []*cobra.Command
+
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "smad",
@@ -58,6 +61,7 @@ func rootCommand() *cobra.Command {
 		ctlCommand(),
 		versionCommand(),
 	)
+	root.AddCommand(buildCommands...)
 	return root
 }
 

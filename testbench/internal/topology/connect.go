@@ -24,6 +24,8 @@ func (p *parser) connect() error {
 	for _, c := range p.cables {
 		near := c.from.port()
 		switch far := near.Peer.port(); {
+		case far.Peer.Node == nil && p.Aliases[c.peer].Node != nil:
+			far.Peer = c.from // naming a port offers it for a cable
 		case far.Peer.Node == nil:
 			p.warn(c.at, "%v does not list its cable to %v", near.Peer, c.from)
 			far.Peer, far.Rate = c.from, near.Rate

@@ -1,0 +1,23 @@
+//go:build man
+
+package main
+
+import (
+	"github.com/spf13/cobra"
+	"github.com/spf13/cobra/doc"
+)
+
+// The man command exists only under this tag, so that the shipped binary does
+// not carry a Markdown converter.
+func init() {
+	buildCommands = append(buildCommands, &cobra.Command{
+		Use:    "man DIR",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			root := cmd.Root()
+			root.DisableAutoGenTag, root.CompletionOptions.HiddenDefaultCmd = true, true
+			return doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "smad " + version, Manual: "smad"}, args[0])
+		},
+	})
+}
