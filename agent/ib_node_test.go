@@ -81,7 +81,7 @@ func TestRefusals(t *testing.T) {
 		} {
 			r.is(r.ask(tt.status, tt.to, tt.method, tt.id, tt.modifier, bytes.Repeat([]byte{1}, 64)), "")
 		}
-		old := r.smp(toH1, get, 0x11, 0, nil)
+		old := r.smp(toS, get, 0x11, 0, nil) // not H: over umad, the kernel answers this
 		old.SetClassVersion(2)
 		r.has(r.exchange(old), bytesAt{3: "81 8004"})
 		for _, method := range []attrs.Method{0x03, 0x05, 0x06, 0x07, 0x81, 0x86, 0x99} {

@@ -128,7 +128,7 @@ func (r *rig) smp(to route, method attrs.Method, id attrs.ID, modifier uint32, d
 }
 
 // exchange returns the reply to a directed-route SMP, or nil if the agent drops it.
-// An agent answers in order, and answers a wrong class version whatever the
+// An agent answers in order, and answers an unknown method whatever the
 // key, so a reply to that shows that no other is coming.
 func (r *rig) exchange(m attrs.MAD) attrs.MAD {
 	r.Helper()
@@ -139,8 +139,8 @@ func (r *rig) exchange(m attrs.MAD) attrs.MAD {
 	}
 	marker := slices.Clone(m)
 	marker.SetTID(uint64(r.tid + 1))
-	marker.SetMethod(attrs.MethodGet)
-	marker.SetClassVersion(99)
+	marker.SetMethod(0x21)
+	marker.SetClassVersion(1)
 	_ = r.host.Send(attrs.PermissiveLID, marker)
 	for deadline := time.After(30 * time.Second); ; {
 		select {

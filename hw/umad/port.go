@@ -3,6 +3,7 @@ package umad
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"os"
 	"syscall"
@@ -58,8 +59,11 @@ func openPort(o Options, f deviceFile) (*port, error) {
 }
 
 func (p *port) register(class attrs.Class, oui uint32) (err error) {
-	const getAndSet = 1<<attrs.MethodGet | 1<<attrs.MethodSet // a response needs no bit, nor does TrapRepress
-	p.agents[class], err = register(p.fd, registration{QP: p.qp, Class: class, ClassVersion: 1, Methods: [2]uint64{getAndSet}, OUI: oui})
+	methods := [2]uint64{math.MaxUint64, math.MaxUint64} // unknown ones get an answer too
+	if class.IsSMP() {
+		methods[0] &^= 1 << attrs.MethodTrap // those are for a manager
+	}
+	p.agents[class], err = register(p.fd, registration{QP: p.qp, Class: class, ClassVersion: 1, Methods: methods, OUI: oui})
 	if err != nil {
 		return fmt.Errorf("register for class %v: %w", class, err)
 	}

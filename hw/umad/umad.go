@@ -4,6 +4,7 @@
 //
 // The kernel steps directed routes, so every packet has HopsDone set. It does
 // not tell which LID a packet was sent to, so a DLID holds only the path bits.
+// It answers class versions other than 1 by itself, with status 0x000c.
 package umad
 
 import (
@@ -54,7 +55,7 @@ type Transport struct {
 	watchers sync.WaitGroup
 }
 
-// Open registers for Get and Set on each port of a device, and makes sure that
+// Open registers for requests on each port of a device, and makes sure that
 // SMPs do come up.
 func Open(o Options) (*Transport, error) {
 	files, err := findFiles(o.Device)

@@ -82,6 +82,9 @@ func (p *Port) Deliver(packet *hw.Packet) bool {
 	if !m.Valid() || m.BaseVersion() == attrs.VersionSTL && !p.OmniPath {
 		return false
 	}
+	if m.Method() == attrs.MethodTrapRepress && m.TID()>>32 < firstAgentNumber {
+		m = p.mendRepress(m)
+	}
 	a := p.addressee(m)
 	if a == nil {
 		return false
@@ -97,6 +100,19 @@ func (p *Port) Deliver(packet *hw.Packet) bool {
 		a.receive(in)
 	}
 	return true
+}
+
+// mendRepress gives a TrapRepress its trap's TID back. ibsim's preload library
+// takes it for a request, and writes a number of its own over the agent's.
+func (p *Port) mendRepress(m attrs.MAD) attrs.MAD {
+	for _, a := range p.servers {
+		if tid := a.stamp(m.TID()); a.sends[sendKey{tid: tid, class: m.Class()}] != nil {
+			m = slices.Clone(m)
+			m.SetTID(tid)
+			break
+		}
+	}
+	return m
 }
 
 // addressee finds a response's agent by its TID, and a request's by registration.

@@ -49,7 +49,7 @@ func (a *agent) send(h header, m attrs.MAD) error {
 		return syscall.EINVAL
 	}
 	if !isResponse(m) {
-		m.SetTID(uint64(a.number)<<32 | m.TID()&0xffffffff)
+		m.SetTID(a.stamp(m.TID()))
 	}
 	s := &send{message: message{h, m}, agent: a, retries: h.Retries, stopTimer: func() {}}
 	s.key = keyOf(&s.message, isResponse(m))
@@ -74,6 +74,9 @@ func (a *agent) send(h header, m attrs.MAD) error {
 	s.attempt()
 	return nil
 }
+
+// stamp puts the agent's number in the upper half of a TID.
+func (a *agent) stamp(tid uint64) uint64 { return uint64(a.number)<<32 | tid&0xffffffff }
 
 // attempt transmits, for the first time or again. The timer comes first, as
 // the response may arrive before the transmission returns.

@@ -34,6 +34,7 @@ type Config struct {
 
 	// The back ends: each is a section, and they are opened in this order.
 	Regs *regsSection `toml:"regs"`
+	Umad *umadSection `toml:"umad"`
 
 	path string
 }

@@ -2,6 +2,7 @@ package peertest
 
 import (
 	"os/exec"
+	"path/filepath"
 	"strings"
 )
 
@@ -34,4 +35,11 @@ func (s *Sim) ExecTool(node, line string) string {
 func (s *Sim) ExecOpenSM(node, config string, flags ...string) *OpenSM {
 	s.T.Helper()
 	return s.OpenSMUnder(func(args ...string) *exec.Cmd { return s.Exec(node, args...) }, node, config, flags...)
+}
+
+// UmadDaemon returns the command that serves an adapter through umad. The
+// simulator was told to put the node in dir, relative to Dir.
+func (s *Sim) UmadDaemon(node, dir string) *exec.Cmd {
+	s.T.Helper()
+	return s.Exec(node, Smad(s.T), "run", "--config", filepath.Join(dir, "smad-umad.toml"))
 }
