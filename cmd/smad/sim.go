@@ -82,8 +82,10 @@ func runSim(ctx context.Context, topology string, flags *simFlags) error {
 		options.Capture = f
 	}
 
+	// Loading may wait for a pipe, and has nothing to tidy up if it is interrupted.
+	loaded := context.AfterFunc(ctx, func() { os.Exit(loadFailure) })
 	bench, err := testbench.Load(topology, options)
-	if err != nil {
+	if loaded(); err != nil {
 		return exitError{loadFailure, err}
 	}
 	defer bench.Close()
