@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 
 	"github.com/cilium/ebpf"
@@ -41,6 +42,22 @@ type Config struct {
 	Log *slog.Logger
 }
 
+// Validate reports what is wrong with c, without looking at any netdev.
+func (c Config) Validate() error {
+	if len(c.Ports) == 0 || len(c.Ports) > maxPorts {
+		return fmt.Errorf("a soft switch has 1 to %d ports, not %d", maxPorts, len(c.Ports))
+	}
+	for i, name := range c.Ports {
+		if slices.Contains(c.Ports[:i], name) {
+			return fmt.Errorf("%q is listed twice; give each port a netdev of its own", name)
+		}
+	}
+	if len(c.Description) > len(attrs.NodeDescription{}) {
+		return errors.New("a description has at most 64 bytes")
+	}
+	return nil
+}
+
 // Switch implements hw.Device and hw.Transport. Like any device, it is for one
 // goroutine at a time.
 type Switch struct {
@@ -66,11 +83,8 @@ type Switch struct {
 // Open takes over the switch that forwards between these netdevs. If there is
 // none with the same ports and GUID, it powers one on and sets the netdevs up.
 func Open(c Config) (*Switch, error) {
-	if len(c.Ports) == 0 || len(c.Ports) > maxPorts {
-		return nil, fmt.Errorf("a soft switch has 1 to %d ports, not %d", maxPorts, len(c.Ports))
-	}
-	if len(c.Description) > len(attrs.NodeDescription{}) {
-		return nil, errors.New("a description has at most 64 bytes")
+	if err := c.Validate(); err != nil {
+		return nil, err
 	}
 	s := &Switch{log: cmp.Or(c.Log, slog.Default()), bell: netdev.NewBell(), info: hw.Info{
 		Type: attrs.Switch, NumPorts: attrs.PortNum(len(c.Ports)), Features: hw.EnforceInbound | hw.EnforceOutbound,

@@ -67,14 +67,13 @@ INLINE int hand_over(void *ring, struct __sk_buff *skb, __u32 tag)
 	struct record *r = ringbuf_reserve(ring, sizeof *r, 0);
 	if (!r)
 		return 0;
-	__u64 length = skb->len;
-	if (length > sizeof r->frame)
-		length = sizeof r->frame;
-	asm volatile("" : "+r"(length)); // make the verifier see both bounds on one register
-	if (length < 1 || load_bytes(skb, 0, r->frame, length))
-		length = 0;
+	// Linux 6.1's verifier sees that the length is not 0 only if it is a sum.
+	__u64 last = skb->len - 1;
+	if (last >= sizeof r->frame)
+		last = sizeof r->frame - 1;
+	asm volatile("" : "+r"(last));
+	r->length = load_bytes(skb, 0, r->frame, last + 1) ? 0 : last + 1;
 	r->tag = tag;
-	r->length = length;
 	ringbuf_submit(r, 0);
 	return 1;
 }

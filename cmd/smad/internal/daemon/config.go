@@ -33,8 +33,10 @@ type Config struct {
 	} `toml:"metrics"`
 
 	// The back ends: each is a section, and they are opened in this order.
-	Regs *regsSection `toml:"regs"`
-	Umad *umadSection `toml:"umad"`
+	Regs       *regsSection       `toml:"regs"`
+	Umad       *umadSection       `toml:"umad"`
+	RXE        *rxeSection        `toml:"rxe"`
+	SoftSwitch *softSwitchSection `toml:"softswitch"`
 
 	path string
 }

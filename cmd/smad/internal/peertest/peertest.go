@@ -19,6 +19,9 @@ const patience = 60 * time.Second
 var (
 	buildDir string
 	build    = sync.OnceValues(func() (string, error) {
+		if path := os.Getenv("SMAD_TEST_BINARY"); path != "" {
+			return path, nil
+		}
 		path := filepath.Join(buildDir, "smad")
 		cmd := exec.Command("go", "build", "-o", path, "github.com/smad/smad/cmd/smad")
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
@@ -45,7 +48,8 @@ func Main(m *testing.M) {
 	m.Run()
 }
 
-// Smad returns the path of the binary, which it builds once.
+// Smad returns the path of the binary, which it builds once unless
+// SMAD_TEST_BINARY names it.
 func Smad(t testing.TB) string {
 	t.Helper()
 	path, err := build()

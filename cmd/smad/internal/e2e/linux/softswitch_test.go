@@ -1,0 +1,222 @@
+package linux_test
+
+import (
+	"fmt"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/features"
+	"github.com/vishvananda/netlink"
+
+	"github.com/smad/smad/cmd/smad/internal/peertest"
+)
+
+// isolate moves the test's goroutine, and so each program that it starts, to a
+// new network namespace. That ends with the test, as the thread does.
+func isolate(t *testing.T) {
+	runtime.LockOSThread()
+	if err := syscall.Unshare(syscall.CLONE_NEWNET); err != nil {
+		peertest.Skip(t, "needs root to make a network namespace: %v", err)
+	}
+	if err := features.HaveProgramType(ebpf.SchedCLS); err != nil {
+		peertest.Skip(t, "needs to load eBPF programs: %v", err)
+	}
+	must(t, netlink.LinkSetUp(link(t, "lo")))
+}
+
+// twoSwitches is this fabric, whose hosts are on the bench:
+//
+//	H0 -- a1    a3 -- b3    b1 -- H2
+//	         A           B
+//	H1 -- a2    a4 -- b4    b2 -- H3
+type twoSwitches struct {
+	*peertest.Sim
+	t       *testing.T
+	sm      *peertest.OpenSM
+	configs map[string]string
+	daemons map[string]*peertest.Process
+}
+
+var metricsPorts = map[string]int{"a": 9401, "b": 9402}
+
+func startTwoSwitches(t *testing.T) *twoSwitches {
+	peertest.Need(t, "opensm", "ibsim-run", "smpquery", "busybox")
+	peertest.Smad(t) // building may need the network
+	isolate(t)
+	addVeth(t, "a3", "b3", 4200)
+	addVeth(t, "a4", "b4", 4200)
+	var topology string
+	var flags []string
+	for i, port := range []string{"a1", "a2", "b1", "b2"} {
+		addVeth(t, port, fmt.Sprint("h", i), 4200)
+		topology += fmt.Sprintf("caguid=0x%d0\nHca 1 \"H%d\"\n\n", i+1, i)
+		flags = append(flags, fmt.Sprintf("--uplink=H%d:1=h%[1]d", i))
+	}
+	f := &twoSwitches{Sim: peertest.StartSim(t, topology, flags...), t: t, configs: map[string]string{}, daemons: map[string]*peertest.Process{}}
+	for name, port := range metricsPorts {
+		f.configs[name] = daemonConfig(t, "", fmt.Sprintf(`[metrics]
+listen = "%d"
+[softswitch]
+ports = ["%s1", "%[2]s2", "%[2]s3", "%[2]s4"]
+guid = "0x%[2]s0"
+description = "switch %[2]s"
+`, port, name))
+		f.daemons[name] = startDaemon(f.Sim, f.configs[name])
+	}
+	f.awaitPorts("Initialize", 12)
+	partitions := peertest.WriteFile(t, "partitions.conf", "Default=0x7fff: ALL=full;\nblue=0x1: 0x11=full, 0x31=full;\n")
+	f.sm = f.OpenSM("H0", "transaction_timeout 2000", "-P", partitions).WaitUp()
+	return f
+}
+
+func (f *twoSwitches) awaitPorts(state string, count int) {
+	f.t.Helper()
+	peertest.Eventually(f.t, fmt.Sprint(count, " ports in ", state), func() bool {
+		links, _ := f.Try("H0", "iblinkinfo")
+		return strings.Count(links, state+"/") == count
+	})
+}
+
+func (f *twoSwitches) lid(node string) string {
+	return peertest.Field(f.Tool(node, "smpquery -D portinfo 0"), "Lid")
+}
+
+// trunkTo returns the port by which opensm has told switch A to reach a LID.
+func (f *twoSwitches) trunkTo(lid string) int {
+	port, _ := strconv.Atoi(find(f.t, f.Tool("H0", "ibroute -n -D 0,1 "+lid), `(?m)^0x\w+ (\d+)`))
+	return port
+}
+
+func (f *twoSwitches) metric(name, series string) int {
+	page := output(f.t, exec.Command("busybox", "wget", "-Y", "off", "-qO-", fmt.Sprintf("http://127.0.0.1:%d/metrics", metricsPorts[name])))
+	n, _ := strconv.Atoi(find(f.t, page, "smad_switch_"+series+` (\d+)`))
+	return n
+}
+
+// wantPath checks that H0's performance queries, which are data to a switch,
+// reach a host and leave A by one trunk.
+func (f *twoSwitches) wantPath(lid string, trunk int) {
+	f.t.Helper()
+	sent := func(port int) int { return f.metric("a", fmt.Sprintf(`packets_total{port="%d",direction="sent"}`, port)) }
+	const queries = 5
+	used, unused := sent(trunk), sent(7-trunk)
+	for range queries {
+		f.Tool("H0", "perfquery -t 5000 "+lid)
+	}
+	if used, unused = sent(trunk)-used, sent(7-trunk)-unused; used < queries || unused >= queries {
+		f.t.Errorf("%d packets for LID %s took port %d, and %d the other trunk", used, lid, trunk, unused)
+	}
+}
+
+func TestSoftSwitchDiscoveryAndRoutes(t *testing.T) {
+	t.Parallel()
+	f := startTwoSwitches(t)
+	f.awaitPorts("Active", 12)
+	fabric := f.Tool("H0", "ibnetdiscover")
+	for _, node := range []string{`"S-00000000000000a0".*"switch a"`, `"S-00000000000000b0".*"switch b"`, `"H1"`, `"H2"`, `"H3"`} {
+		find(t, fabric, `(?m)^(Switch|Ca).*`+node)
+	}
+	wantFields(t, f.Tool("H3", "smpquery portinfo "+f.lid("H0")), "LinkState", "Active", "NeighborMTU", "4096")
+	h2, h3 := f.lid("H2"), f.lid("H3")
+	if f.trunkTo(h2)+f.trunkTo(h3) != 3+4 {
+		t.Fatalf("opensm did not spread the hosts over the trunks:\n%s", f.Tool("H0", "ibroute -D 0,1"))
+	}
+	f.wantPath(h2, f.trunkTo(h2))
+	f.wantPath(h3, f.trunkTo(h3))
+	f.sm.WantNoErrors()
+}
+
+func TestSoftSwitchEnforcesPartitions(t *testing.T) {
+	t.Parallel()
+	f := startTwoSwitches(t)
+	// A wrong Q_Key makes the host count each packet that reaches it.
+	send := func(from string) { f.Ctl(fmt.Sprintf(`Send "%s"[1] %s pkey=0x8001 qkey=1`, from, f.lid("H2"))) }
+	send("H1")
+	f.sm.WaitLog(`num:259 .*from LID:`+peertest.Field(f.Tool("H0", "smpquery -D portinfo 0,1 0"), "Lid")+` `, 1)
+	send("H0")
+	f.sm.WaitLog(`Received Generic Notice.* num:258 `, 1)
+	wantFields(t, f.Tool("H2", "smpquery -D portinfo 0"), "QkeyViolations", "1", "PkeyViolations", "0")
+	if n := f.metric("a", `drops_total{port="2",reason="bad_pkey"}`); n != 1 {
+		t.Errorf("port 2 counted %d bad P_Keys", n)
+	}
+}
+
+func TestSoftSwitchRoutesAroundALostLink(t *testing.T) {
+	t.Parallel()
+	f := startTwoSwitches(t)
+	h2 := f.lid("H2")
+	trunk := f.trunkTo(h2)
+	veth := link(t, fmt.Sprint("b", trunk))
+	must(t, netlink.LinkSetDown(veth))
+	f.sm.WaitLog(`Received Generic Notice.* num:128 `, 1)
+	peertest.Eventually(t, "a way there and back", func() bool {
+		_, err := f.Try("H0", "perfquery -t 200 "+h2)
+		return err == nil
+	})
+	f.wantPath(h2, 7-trunk)
+	must(t, netlink.LinkSetUp(veth))
+	f.awaitPorts("Active", 12)
+
+	f.Tool("H0", "ibportstate -D 0,1 2 disable")
+	peertest.Eventually(t, "H1 to lose its link", func() bool {
+		return peertest.Field(f.Tool("H1", "smpquery -D portinfo 0"), "LinkState") == "Down"
+	})
+	f.Tool("H0", "ibportstate -D 0,1 2 enable")
+	f.awaitPorts("Active", 12)
+}
+
+func TestSoftSwitchForwardsWithoutItsDaemon(t *testing.T) {
+	t.Parallel()
+	f := startTwoSwitches(t)
+	h2, query := f.lid("H2"), "smpquery -D portinfo 0,1,3 0"
+	before := f.Tool("H0", query)
+	f.daemons["b"].Kill()
+	f.wantPath(h2, f.trunkTo(h2))
+	startDaemon(f.Sim, f.configs["b"])
+	if after := f.Tool("H0", query); after != before {
+		t.Errorf("before the restart:\n%s\nafter:\n%s", before, after)
+	}
+	f.wantPath(h2, f.trunkTo(h2))
+}
+
+func TestSoftSwitchWithoutPrivileges(t *testing.T) {
+	t.Parallel()
+	smad := peertest.Smad(t)
+	peertest.Need(t, "setpriv")
+	isolate(t)
+	addVeth(t, "a1", "h0", 1500)
+	for want, args := range map[string][]string{
+		"run as root, or with CAP_NET_ADMIN": {"run", "--config", daemonConfig(t, "", "[softswitch]\nports = [\"a1\"]")},
+		"run as root, or with CAP_NET_RAW":   {"sim", "--uplink=H0:1=h0", peertest.WriteFile(t, "topology", `Hca 1 "H0"`)},
+	} {
+		out, err := exec.Command("setpriv", append([]string{"--bounding-set=-all", smad}, args...)...).CombinedOutput()
+		if err == nil || !strings.Contains(string(out), want) || strings.Count(string(out), "\n") != 1 {
+			t.Errorf("smad %s: %v, and it printed %q; want one line with %q", args[0], err, out, want)
+		}
+	}
+}
+
+func TestUplinkFlagErrors(t *testing.T) {
+	t.Parallel()
+	smad, topology := peertest.Smad(t), peertest.WriteFile(t, "topology", peertest.FatTree(2, 2)+`Hca 1 "a:b"`)
+	isolate(t)
+	for flag, want := range map[string]string{
+		"H0=x":            "want NODE:PORT=NETDEV",
+		"H0:1=udp:x":      "want NODE:PORT=NETDEV",
+		"H9:1=x":          `"H9"`,
+		"H0:2=x":          "has no port 2",
+		"H0:256=x":        "no node has a port 256",
+		"H0:1=x":          "not free for a cable",
+		"L0:0=x":          "not free for a cable",
+		"a:b:1=RoCE:nope": `netdev "nope": no such netdev`,
+	} {
+		if out, err := exec.Command(smad, "sim", "--uplink="+flag, topology).CombinedOutput(); err == nil || !strings.Contains(string(out), want) {
+			t.Errorf("%s: %v, and it printed %q; want %q", flag, err, out, want)
+		}
+	}
+}

@@ -1,0 +1,205 @@
+package rxe_test
+
+import (
+	"log/slog"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/vishvananda/netlink"
+
+	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/hw"
+	"github.com/smad/smad/hw/hwtest"
+	"github.com/smad/smad/hw/internal/netdev"
+	"github.com/smad/smad/hw/internal/rig"
+	"github.com/smad/smad/hw/rxe"
+	"github.com/smad/smad/hw/sysfs"
+)
+
+// lab is a real rxe device on one end of a veth.
+type lab struct {
+	*testing.T
+	*rxe.Device
+	config    rxe.Config
+	near, far string
+	events    []hw.Event
+}
+
+// newLab returns a device without carrier. rxe works only in the first network
+// namespace, so that takes a machine of the test's own.
+func newLab(t *testing.T, config rxe.Config) *lab {
+	if os.Getenv(rig.Isolated) == "" {
+		t.Skip("make test-rxe runs this in a guest")
+	}
+	l := &lab{T: t, config: config}
+	l.near, l.far = rig.Veth(t, 1500)
+	l.config.Device, l.config.Log = "rxe-"+l.near, slog.New(slog.NewTextHandler(t.Output(), nil))
+	rig.SetUp(t, l.near, true)
+	rig.Must(t, netlink.RdmaLinkAdd(l.config.Device, "rxe", l.near))
+	l.open()
+	t.Cleanup(func() { rig.Must(t, l.Close()) })
+	return l
+}
+
+func (l *lab) open() {
+	d, err := rxe.Open(l.config)
+	rig.Must(l, err)
+	l.Device = d
+}
+
+func (l *lab) file(name string) string { return filepath.Join(sysfs.Class, l.config.Device, name) }
+
+func (l *lab) port() hw.Port {
+	p, err := l.Port(1)
+	rig.Must(l, err)
+	return p
+}
+
+// await takes events until done returns true.
+func (l *lab) await(what string, done func() bool) {
+	l.Helper()
+	rig.Eventually(l, what, func() bool {
+		for e, ok := l.NextEvent(); ok; e, ok = l.NextEvent() {
+			l.events = append(l.events, e)
+		}
+		return done()
+	})
+}
+
+func (l *lab) awaitPhys(want attrs.PhysState) {
+	l.Helper()
+	l.await(want.String(), func() bool { return l.port().Phys == want })
+}
+
+// awaitEvent removes the oldest event of a kind, and with a GID if it has one.
+func (l *lab) awaitEvent(kind hw.EventKind, gid attrs.GID) (found hw.Event) {
+	l.Helper()
+	l.await("an event", func() bool {
+		for i, e := range l.events {
+			if e.Kind == kind && e.GID == gid {
+				found, l.events = e, append(l.events[:i], l.events[i+1:]...)
+				return true
+			}
+		}
+		return false
+	})
+	return found
+}
+
+func (l *lab) addAddress(text string) *netlink.Addr {
+	address, err := netlink.ParseAddr(text)
+	rig.Must(l, err)
+	rig.Must(l, netlink.AddrAdd(netdev.ByIndex(rig.Link(l, l.near).Index), address))
+	l.awaitEvent(hw.GIDAdded, netip.MustParsePrefix(text).Addr().As16())
+	return address
+}
+
+func (l *lab) qdiscs() (kinds string) {
+	all, err := netlink.QdiscList(netdev.ByIndex(rig.Link(l, l.near).Index))
+	rig.Must(l, err)
+	for _, q := range all {
+		kinds += q.Type() + " "
+	}
+	return kinds
+}
+
+func TestContract(t *testing.T) {
+	hwtest.Run(t, func(t *testing.T) hwtest.Fixture {
+		l := newLab(t, rxe.Config{})
+		return hwtest.Fixture{Device: l.Device, SetLink: func(_ attrs.PortNum, up bool) { rig.SetUp(t, l.far, up) }}
+	})
+}
+
+func TestFollowsTheKernel(t *testing.T) {
+	l := newLab(t, rxe.Config{})
+	rig.SetUp(t, l.far, true)
+	l.awaitPhys(attrs.LinkUp)
+	if p := l.port(); uint64(p.GUID) != rig.Link(t, l.near).EUI64() || p.MTUCap != attrs.MTU1024 {
+		t.Errorf("GUID %v, MTUCap %v", p.GUID, p.MTUCap)
+	}
+
+	address := l.addAddress("192.0.2.1/24")
+	rig.Must(t, netlink.AddrDel(netdev.ByIndex(rig.Link(t, l.near).Index), address))
+	l.awaitEvent(hw.GIDRemoved, netip.MustParseAddr("192.0.2.1").As16())
+
+	l.events = nil
+	rig.Must(t, os.WriteFile(l.file("node_desc"), []byte("db 1\n"), 0))
+	l.awaitEvent(hw.DescriptionChanged, attrs.GID{})
+	if node, _ := l.Node(); node.Description != (attrs.NodeDescription{'d', 'b', ' ', '1'}) {
+		t.Errorf("description %q", node.Description[:])
+	}
+
+	rig.Must(t, netlink.LinkSetMTU(netdev.ByIndex(rig.Link(t, l.near).Index), 4200))
+	l.await("the new MTU", func() bool { return l.port().MTUCap == attrs.MTU4096 })
+	rig.SetUp(t, l.near, false)
+	l.awaitPhys(attrs.Disabled)
+	rig.SetUp(t, l.near, true)
+	l.awaitPhys(attrs.LinkUp)
+}
+
+func TestDeviceGoesAndReturns(t *testing.T) {
+	l := newWiredLab(t, rxe.Config{})
+	p := l.port()
+	p.MKey = 0xfeed
+	rig.Must(t, l.SetPort(1, p.PortConfig))
+	rig.Must(t, netlink.RdmaLinkDel(l.config.Device)) // waits for us to let go
+	l.awaitPhys(attrs.Polling)
+	if kinds := l.qdiscs(); strings.Contains(kinds, "clsact") {
+		t.Errorf("the netdev of a device that is gone has %s", kinds)
+	}
+	rig.Must(t, netlink.RdmaLinkAdd(l.config.Device, "rxe", l.near))
+	l.awaitPhys(attrs.LinkUp)
+	l.exchange(l.peer, l.self)
+	if l.port().MKey != 0xfeed {
+		t.Error("the port came back without its M_Key")
+	}
+}
+
+func TestDisable(t *testing.T) {
+	for _, allowed := range []bool{false, true} {
+		l := newWiredLab(t, rxe.Config{AllowDisable: allowed})
+		rig.Must(t, l.Control(1, hw.Disable))
+		if running := rig.Link(t, l.near).Running; running == allowed || l.port().Phys != attrs.Disabled {
+			t.Errorf("allowed %v: the netdev runs: %v, and the port is %v", allowed, running, l.port().Phys)
+		}
+		if allowed {
+			rig.SetUp(t, l.near, true)
+		} else {
+			l.exchange(l.peer, l.self)
+			rig.Must(t, l.Control(1, hw.Poll))
+		}
+		l.awaitPhys(attrs.LinkUp)
+	}
+}
+
+func TestRestart(t *testing.T) {
+	l := newWiredLab(t, rxe.Config{StateFile: filepath.Join(t.TempDir(), "state")})
+	p := l.port()
+	p.LID, p.MKey = 7, 0xfeed
+	rig.Must(t, l.SetPort(1, p.PortConfig))
+	rig.Must(t, l.Control(1, hw.Arm))
+	rig.Must(t, l.Control(1, hw.Activate))
+	if _, err := rxe.Open(rxe.Config{Device: l.config.Device}); err == nil || !strings.Contains(err.Error(), "already using it") {
+		t.Errorf("a second Open gave %v", err)
+	}
+	before, attached := l.port(), l.qdiscs()
+	rig.Must(t, l.Close())
+	if left := l.qdiscs(); !strings.Contains(attached, "clsact") || strings.Contains(left, "clsact") {
+		t.Errorf("qdiscs while open: %s; after Close: %s", attached, left)
+	}
+	l.open()
+	if got := l.port(); got != before {
+		t.Errorf("the port came back as\n%+v, want\n%+v", got, before)
+	}
+}
+
+func TestMissingDeviceNamesTheRemedy(t *testing.T) {
+	for _, name := range []string{"no-such-rxe", "", "../net/lo"} {
+		if _, err := rxe.Open(rxe.Config{Device: name}); err == nil || !strings.Contains(err.Error(), "rdma link add") {
+			t.Errorf("%q: %v", name, err)
+		}
+	}
+}
