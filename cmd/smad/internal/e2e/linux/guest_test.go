@@ -3,6 +3,7 @@ package linux_test
 import (
 	"archive/tar"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"os"
 	"os/exec"
@@ -19,7 +20,7 @@ import (
 // modules are loaded in this order. rxe needs CRC-32 without depending on it.
 var modules = []string{
 	"crc32_generic", "udp_tunnel", "ip6_udp_tunnel", "ib_core", "ib_uverbs", "ib_umad", "rdma_rxe",
-	"veth", "sch_ingress", "cls_bpf",
+	"veth", "sch_ingress", "cls_bpf", "uio", "uio_pci_generic",
 }
 
 // guestPrograms are copied from this machine, and so are the files that they
@@ -56,7 +57,7 @@ func kernel(t *testing.T) string {
 	if name == nil {
 		peertest.Skip(t, "apt's package lists have no linux-image-amd64; on Debian, run apt-get update")
 	}
-	dir := filepath.Join(peertest.Root(), ".cache", string(name))
+	dir := filepath.Join(peertest.Root(), ".cache", fmt.Sprintf("%s-%08x", name, crc32.ChecksumIEEE(fmt.Append(nil, modules))))
 	if _, err := os.Stat(dir); err == nil {
 		return dir
 	}
