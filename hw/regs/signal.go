@@ -129,7 +129,7 @@ func (s *signal) ring() {
 // written to the device. uio_pci_generic does not, and leaves it to us to clear
 // Interrupt Disable in the upper byte of the PCI command register.
 func (s *signal) unmask() error {
-	const commandHigh, interruptDisable = 5, 1 << 2
+	const command, interruptDisable = 4, 1 << 2
 	if s.uio == "" {
 		return nil
 	}
@@ -148,11 +148,11 @@ func (s *signal) unmask() error {
 			return err
 		}
 	}
-	if _, err := s.pciConfig.ReadAt(data[:1], commandHigh); err != nil {
+	if _, err := s.pciConfig.ReadAt(data[:2], command); err != nil {
 		return err
 	}
-	data[0] &^= interruptDisable
-	_, err := s.pciConfig.WriteAt(data[:1], commandHigh)
+	data[1] &^= interruptDisable
+	_, err := s.pciConfig.WriteAt(data[:2], command) // qemu 7 misses a write of the upper byte alone
 	return err
 }
 
