@@ -11,7 +11,8 @@ BUILD = $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 # The stock programs that judge smad, and what the tests need to run them.
 PEERS := opensm ibsim-utils infiniband-diags ibutils tshark \
 	opa-fm opa-basic-tools opa-fastfabric ibverbs-providers \
-	gcc libc6-dev libibumad-dev qemu-user
+	gcc libc6-dev libibumad-dev qemu-user \
+	qemu-system-x86 busybox-static cpio ibverbs-utils
 
 .PHONY: build bin/smad demo peers test test-cross lint bench dist install
 
@@ -35,6 +36,14 @@ CORE := ./attrs/... ./mkey ./traps ./hw/mem ./hw/regs/... ./hw/internal/state ./
 test-cross: peers
 	GOARCH=ppc64 $(GO) test -short -exec qemu-ppc64 $(CORE)
 	GOARCH=arm $(GO) test -short -exec qemu-arm $(CORE)
+
+# Parts of "test". The first needs root; the second boots a kernel under qemu.
+test-softswitch: peers
+	$(GO) test -count 1 -v -parallel 6 ./hw/softswitch ./hw/uplink
+	$(GO) test -count 1 -v -parallel 6 -run 'SoftSwitch|Uplink' ./cmd/smad/internal/e2e/linux
+
+test-rxe: peers
+	$(GO) test -count 1 -v -run '^TestRXE$$' ./cmd/smad/internal/e2e/linux
 
 lint:
 	.ci/lint
