@@ -30,13 +30,14 @@ func Devices() ([]Dir, error) {
 // offers. All that a manager can set stays with the device below.
 type Overlay struct {
 	hw.Device
-	dir    Dir
-	info   hw.Info
-	seen   observation
-	events []hw.Event
-	due    atomic.Bool // it is time to look again
-	ready  chan struct{}
-	closed chan struct{}
+	dir       Dir
+	info      hw.Info
+	anonymous bool // the device below knows no GUIDs
+	seen      observation
+	events    []hw.Event
+	due       atomic.Bool // it is time to look again
+	ready     chan struct{}
+	closed    chan struct{}
 }
 
 type observation struct {
@@ -63,6 +64,7 @@ func (d Dir) Overlay(below hw.Device) (*Overlay, error) {
 	case node.Type != o.info.Type || own.GUID != 0 && own.GUID != node.GUID:
 		return nil, fmt.Errorf("%s is %v %v, but the device is %v %v", d, node.Type, node.GUID, o.info.Type, own.GUID)
 	}
+	o.anonymous = own.GUID == 0
 	go o.watch()
 	return o, nil
 }
@@ -125,16 +127,22 @@ func (o *Overlay) Info() hw.Info { return o.info }
 // Node implements hw.Device.
 func (o *Overlay) Node() (hw.Node, error) {
 	n, err := o.Device.Node()
-	n.GUID, n.SystemImageGUID, n.Description = o.seen.node.GUID, o.seen.node.SystemImageGUID, o.seen.node.Description
+	if err != nil {
+		return n, err
+	}
+	host, err := o.dir.Node()
+	n.GUID, n.SystemImageGUID, n.Description = host.GUID, host.SystemImageGUID, host.Description
 	return n, err
 }
 
-// Port implements hw.Device.
+// Port implements hw.Device. Every SMP needs it, so it uses the last look at sysfs.
 func (o *Overlay) Port(n attrs.PortNum) (hw.Port, error) {
 	p, err := o.Device.Port(n)
 	if err == nil {
 		host := o.seen.ports[n-o.info.FirstPort()]
-		p.GUID, p.Services = host.guid, host.services
+		if p.Services = host.services; o.anonymous {
+			p.GUID = host.guid
+		}
 	}
 	return p, err
 }

@@ -243,9 +243,11 @@ func TestIsSM(t *testing.T) {
 
 func TestHopsOnAnAdapterThatPassesSMPsUp(t *testing.T) {
 	h := newWorld(t).host(1, false)
-	if h.open(manager).Close(); h.HasSMA() {
+	f := h.open(manager)
+	if h.HasSMA() {
 		t.Error("a manager counts as an SMA")
 	}
+	f.Close()
 	if h.open(agent{class: 0x81, version: 1, methods: 6}); !h.HasSMA() {
 		t.Error("there is no SMA")
 	}

@@ -25,9 +25,15 @@ func (r *rig) view(nodes ...string) string {
 
 func TestConsoleCommandsActAsOnAnyNode(t *testing.T) {
 	t.Parallel()
+	t.Run("mailbox", func(t *testing.T) { compareConsoles(t, (*rig).Daemon) })
+	t.Run("umad", func(t *testing.T) { compareConsoles(t, (*rig).umadDaemon) })
+}
+
+func compareConsoles(t *testing.T, serveHCA func(*rig, string) *peertest.Process) {
+	t.Parallel()
 	plain, external := newRig(t), newRig(t, "L0", "H1")
 	external.Daemon("L0")
-	external.Daemon("H1")
+	serveHCA(external, "H1")
 	for _, r := range []*rig{plain, external} {
 		must(t, r.host.BringUp())
 		r.key = 0x77
