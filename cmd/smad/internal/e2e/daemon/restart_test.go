@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"regexp"
 	"strings"
 	"sync"
@@ -73,7 +72,7 @@ func TestTwoHundredKillsDuringSweeps(t *testing.T) {
 	t.Parallel()
 	const kills, duringBringUp = 200, 40
 	r := newRig(t, "H1")
-	r.exampleChip("L0")
+	r.ownChip("L0", exampleMap)
 	r.key = 0x1122334455667788
 	r.console("Start")
 	nodes := []string{"L0", "H1"}
@@ -86,9 +85,7 @@ func TestTwoHundredKillsDuringSweeps(t *testing.T) {
 	})
 
 	// No retries: an SMP that a kill loses is an error in the log.
-	sm := r.OpenSMUnder(func(args ...string) *exec.Cmd {
-		return r.Command(append([]string{peertest.Smad(t), "exec", "--node", "H2", "--"}, args...)...)
-	}, "H2", "m_key 0x1122334455667788\nm_key_protection_level 2\nm_key_lookup FALSE\nqos TRUE\nsweep_interval 1\nforce_heavy_sweep TRUE\ntransaction_timeout 20000\ntransaction_retries 0")
+	sm := r.ExecOpenSM("H2", "m_key 0x1122334455667788\nm_key_protection_level 2\nm_key_lookup FALSE\nqos TRUE\nsweep_interval 1\nforce_heavy_sweep TRUE\ntransaction_timeout 20000\ntransaction_retries 0")
 	sm.WaitLog("Entering DISCOVERING state", 1)
 
 	var stop atomic.Bool
@@ -97,7 +94,10 @@ func TestTwoHundredKillsDuringSweeps(t *testing.T) {
 	defer setter.Wait()
 	defer stop.Store(true)
 	random := rand.New(rand.NewPCG(4, 200))
-	for kill := range kills {
+	sweeps := func() int { return strings.Count(sm.Log(), "SUBNET UP") }
+	kill, swept := 0, 0
+	// On a slow machine it takes more kills to span a few whole sweeps.
+	for ; kill < kills || swept < 3 && kill < 5*kills; kill++ {
 		if kill == duringBringUp {
 			sm.WaitUp()
 			setter.Go(func() {
@@ -118,14 +118,16 @@ func TestTwoHundredKillsDuringSweeps(t *testing.T) {
 		daemons[i].Kill()
 		if kill >= duringBringUp {
 			wantText(t, r.console(fmt.Sprint("Send H31 ", r.lid("H1"))), `arrived at "H1"[1]`)
-			sm.Signal(syscall.SIGHUP) // another sweep, as soon as this one ends
+		}
+		if swept < sweeps() { // asked for sooner, a sweep would cut the running one short
+			swept = sweeps()
+			sm.Signal(syscall.SIGHUP)
 		}
 		daemons[i] = peertest.Start(t, r.daemonCommand(nodes[i]))
 	}
 	stop.Store(true)
 	setter.Wait()
-	sweeps := strings.Count(sm.Log(), "SUBNET UP")
-	sm.WaitLog("SUBNET UP", sweeps+1)
+	sm.WaitLog("SUBNET UP", sweeps()+1)
 
 	sm.WantNoErrors()
 	if traps := regexp.MustCompile(`.*(num:128|num:256|Removed port).*`).FindAllString(sm.Log(), 5); traps != nil || bounces.Load() != 0 {
@@ -136,7 +138,7 @@ func TestTwoHundredKillsDuringSweeps(t *testing.T) {
 			t.Errorf("%s answers without its key", node)
 		}
 	}
-	if t.Logf("%d kills, %d sweeps, %d Sets of our own", kills, sweeps, sets); sweeps < 2 || sets < 3 {
+	if t.Logf("%d kills, %d sweeps, %d Sets of our own", kill, swept, sets); swept < 3 || sets < 3 {
 		t.Error("too little happened for the kills to prove anything")
 	}
 }

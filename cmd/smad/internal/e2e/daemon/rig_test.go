@@ -69,10 +69,9 @@ func (r *rig) powerOn(external ...string) {
 
 func (r *rig) path(parts ...string) string { return filepath.Join(r.Dir, filepath.Join(parts...)) }
 
-// exampleChip makes a node external with the example map, which leaves much to
-// the state file and has its tables behind address and data registers.
-func (r *rig) exampleChip(node string) {
-	text, err := os.ReadFile(filepath.Join(peertest.Root(), "hw/regs/example.toml"))
+// ownChip makes a node external, with another map than the reference map.
+func (r *rig) ownChip(node, mapFile string) {
+	text, err := os.ReadFile(mapFile)
 	must(r.T, err)
 	must(r.T, os.Mkdir(r.path(node), 0o700))
 	must(r.T, os.WriteFile(r.path(node, "map.toml"), text, 0o600))
