@@ -65,7 +65,7 @@ func (a *Agent) serveSTL(r *request) (err error) {
 		return a.dispatch(r, row)
 	}
 	received, length := len(r.data), 0
-	room := attrs.MAD(m[:min(cap(m), attrs.MaxMADSize)]).Data()
+	room := m[:min(cap(m), attrs.MaxMADSize)].Data()
 	if id == stl.IDAggregate {
 		length, err = a.aggregate(r, room, received)
 	} else {

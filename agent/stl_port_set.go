@@ -45,10 +45,11 @@ func (a *Agent) setSTLPortInfo(r *request, port int, data []byte) error {
 	); err != nil {
 		return err
 	}
-	if lanes := p.TxWidth | p.RxWidth; lanes&^p.WidthActive&^p.DowngradeEnabled != 0 {
+	states, tooNarrow := (*stl.PortStates)(in.States()), (p.TxWidth|p.RxWidth)&^p.WidthActive&^p.DowngradeEnabled != 0
+	if tooNarrow && states.PhysState() != attrs.Disabled {
 		return v.or(a.changeState(r, n, hw.Poll)) // it has lost more lanes than it now may
 	}
-	return v.or(a.requestStates(&v, r, n, &p, (*stl.PortStates)(in.States())))
+	return v.or(a.requestStates(&v, r, n, &p, states))
 }
 
 // assignable reports whether a port can take a LID: one of 24 bits, below the

@@ -155,4 +155,7 @@ func TestSTLStricterDowngradePolicyBouncesANarrowLink(t *testing.T) {
 	n.dev.UpdatePort(2, func(p *hw.Port) { p.RxWidth = attrs.Width3x })
 	n.has(n.change(0, 2, map[int]string{62: "000c"}), 62, "000c 0008 0004")
 	n.has(n.change(0, 2, map[int]string{62: "0008"}), 19, "21")
+
+	n.dev.UpdatePort(1, func(p *hw.Port) { p.TxWidth = attrs.Width3x })
+	n.has(n.change(0, 1, map[int]string{19: "30", 62: "0008"}), 19, "31")
 }

@@ -19,6 +19,9 @@ var stlClassAttributes = map[Class]map[ID]string{
 	ClassSubnAdm: {
 		0x11: "NodeRecord", 0x12: "PortInfoRecord", 0x14: "SwitchInfoRecord", 0x15: "LinearForwardingTableRecord",
 		0x17: "MulticastForwardingTableRecord", 0x18: "SMInfoRecord", 0x20: "LinkRecord", 0x33: "P_KeyTableRecord",
+		0x80: "SLtoSCRecord", 0x81: "SCtoSLRecord", 0x82: "SCtoVLntRecord", 0x83: "SCtoVLtRecord", 0x84: "SCtoVLrRecord",
+		0x88: "CableInfoRecord", 0x89: "VFInfoRecord", 0x8a: "PortStateInfoRecord", 0x8b: "PortGroupTableRecord",
+		0x8c: "BufferControlTableRecord", 0x8d: "FabricInfoRecord", 0x90: "QuarantinedNodeRecord", 0x91: "CongestionInfoRecord",
 	},
 	ClassPerformance: {
 		0x40: "PortStatus", 0x41: "ClearPortStatus", 0x42: "DataPortCounters", 0x43: "ErrorPortCounters", 0x44: "ErrorInfo",

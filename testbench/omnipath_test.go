@@ -22,9 +22,10 @@ type opaBench struct {
 	host *testbench.Host
 }
 
-func newOPABench(t *testing.T) opaBench {
-	b, err := testbench.New("Hca 1 \"A\"\n[1] \"S\"[1]\n\nHca 1 \"B\"\n[1] \"S\"[2]\n\nSwitch 3 \"S\"\n[1] \"A\"[1]\n[2] \"B\"[1]\n",
-		testbench.Options{OmniPath: true})
+func newOPABench(t *testing.T) opaBench { return newOPABenchWith(t, testbench.Options{OmniPath: true}) }
+
+func newOPABenchWith(t *testing.T, options testbench.Options) opaBench {
+	b, err := testbench.New("Hca 1 \"A\"\n[1] \"S\"[1]\n\nHca 1 \"B\"\n[1] \"S\"[2]\n\nSwitch 3 \"S\"\n[1] \"A\"[1]\n[2] \"B\"[1]\n", options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -150,6 +151,15 @@ func TestOmniPathWidthDowngrade(t *testing.T) {
 	}
 }
 
+func TestOmniPathEndsThatDisagree(t *testing.T) {
+	b := newOPABench(t)
+	b.edit("B", 0, 0, 0, func(p *stl.PortInfo) { p.SetLinkWidthEnabled(0x0c) })
+	b.edit("S", 2, 0, attrs.Polling, func(p *stl.PortInfo) { p.SetLinkWidthEnabled(0x03) })
+	b.expect("B", 1, "State:Down", "OfflineReason:WidthPolicy")
+	b.edit("S", 2, 0, attrs.Polling, func(p *stl.PortInfo) { p.SetLinkWidthEnabled(0x07) })
+	b.expect("B", 1, "State:Init", "WidthActive:3x", "OfflineReason:None")
+}
+
 func TestOmniPathErrorAction(t *testing.T) {
 	b := newOPABench(t)
 	b.run(`Inject "S"[2] buffer-overrun`)
@@ -207,6 +217,36 @@ func TestOmniPathCounters(t *testing.T) {
 				t.Errorf("attribute %#x has %#x at %d, want %#x", uint16(c.id), got, offset, want)
 			}
 		}
+	}
+}
+
+func FuzzOmniPathCounters(f *testing.F) {
+	for id := range byte(5) {
+		f.Add(0x40+id, id%2 == 1, byte(1), append(make([]byte, 31), 2, 0, 0, 0x80, 1))
+	}
+	f.Fuzz(func(t *testing.T, id byte, set bool, count byte, request []byte) {
+		m := stl.NewSMP(attrs.MethodGet, attrs.ID(id), uint32(count)<<24)
+		m = m[:attrs.HeaderSize+copy(m[attrs.HeaderSize:], request)]
+		if m.SetClass(attrs.ClassPerformance); set {
+			m.SetMethod(attrs.MethodSet)
+		}
+		if reply, err := newOPABench(t).host.Request(attrs.PermissiveLID, m); err != nil || !reply.Valid() {
+			t.Errorf("%v: %v", reply, err)
+		}
+	})
+}
+
+func TestOmniPathPrintsItsOwnTerms(t *testing.T) {
+	var trace, dump strings.Builder
+	b := newOPABenchWith(t, testbench.Options{OmniPath: true, Trace: &trace})
+	b.smp(attrs.MethodGet, "S", stl.IDSLtoSC, 0, nil)
+	b.run(`Inject "S"[2] width-downgrade`)
+	b.run(`Status "S" PortStateInfo 1`)
+	if err := b.Bench.Run(`Dump "S"`, &dump); err != nil || !strings.Contains(dump.String(), "4x  25G Init/LinkUp\t# downgraded tx 4x rx 3x") {
+		t.Errorf("%v\n%s", err, &dump)
+	}
+	if got := trace.String(); !strings.Contains(got, "GetResp(SLtoSC)") || !strings.Contains(got, "To=[0 1 2 3") {
+		t.Error(got)
 	}
 }
 

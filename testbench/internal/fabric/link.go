@@ -95,6 +95,7 @@ func (p *Port) train() {
 	}
 	width, speed := (near.WidthEnabled & far.WidthEnabled).Best(), (near.SpeedEnabled & far.SpeedEnabled).Best()
 	if width == 0 || speed == 0 || max(near.Phys, far.Phys) != attrs.Polling {
+		p.disagree(width, speed)
 		return
 	}
 	p.gainLink(width, speed)

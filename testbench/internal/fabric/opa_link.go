@@ -34,6 +34,21 @@ func (p *Port) meetNeighbor() {
 	})
 }
 
+// disagree notes at both ends of an Omni-Path cable that they enable no common
+// width or speed. They go on polling, so that a manager can mend that.
+func (p *Port) disagree(width attrs.Width, speed attrs.Speed) {
+	if !p.isOmniPath() || p.peer == nil || width != 0 && speed != 0 {
+		return
+	}
+	why := stl.OfflineSpeedPolicy
+	if width == 0 {
+		why = stl.OfflineWidthPolicy
+	}
+	for _, end := range []*Port{p, p.peer} {
+		end.Update(func(s *hw.Port) { s.OfflineReason = why })
+	}
+}
+
 // managementIndex is where a P_Key table holds the full management key.
 const managementIndex = 2
 

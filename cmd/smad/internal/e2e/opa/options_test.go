@@ -39,6 +39,19 @@ func TestAdaptiveRoutingAndCongestionControl(t *testing.T) {
 	f.prints(f.ask("H1", "hficongcon -b 0,2"), "Max CCTI: 127", "Entry 2: Shift 3, Multiplier: 1 ", "Entry 127: Shift 3, Multiplier: 80 ")
 }
 
+func TestVirtualFabricsAndLMC(t *testing.T) {
+	t.Parallel()
+	f := startBench(t, 8)
+	f.activate(`(<VirtualFabric>\s*<Name>(Networking|Compute)</Name>\s*<Enable>)0`, "${1}1", `<Lmc>0`, "<Lmc>2")
+	f.prints(f.ask("H1", "slsc"), "SC: 00 01 02 15 ")
+	f.prints(f.ask("H1", "pkey"), "0x8002 0x7fff 0xffff 0x8001 0x8003")
+	for sl, want := range map[int]string{2: `arrived at "H9"[1]`, 3: "no operational VL"} {
+		if out, _ := f.TryCtl(fmt.Sprintf(`Send "H1"[1] %d pkey=0x8003 sl=%d`, f.lid("H9")+3, sl)); !strings.Contains(out, want) {
+			t.Errorf("SL %d: %s", sl, out)
+		}
+	}
+}
+
 // BenchmarkActivate times opa-fm on 648 hosts and 54 switches. Its first sweep
 // starts about four seconds after it does.
 func BenchmarkActivate(b *testing.B) {

@@ -208,5 +208,8 @@ func traps(f fabric) {
 		f.logs(func() { _, _ = f.TryCtl(c.command) }, c.logged)
 	}
 	f.prints(f.ask("L0", "pstateinfo -m 8"), "ActTx: 4 Rx: 3")
+	if out := f.Ctl("status", "L0"); !strings.Contains(out, "4x25G  to "+f.guid("C3")+" port 1; downgraded to 4x out and 3x in") {
+		f.T.Errorf("status does not show the downgrade:\n%s", out)
+	}
 	f.prints("opasaquery -o node", "renamed", "SystemImageGuid: 0x1122334455667788")
 }
