@@ -68,7 +68,7 @@ func Run(o Options) (status int, err error) {
 	pid, err := s.start(thread)
 	if err != nil {
 		if thread.end(); served != nil {
-			<-served
+			err = errors.Join(err, <-served)
 		}
 		return 0, err
 	}
