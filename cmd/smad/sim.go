@@ -34,7 +34,9 @@ stops whatever CMD leaves running, and exits with its status.`,
   smad sim fabric.topo -- ibnetdiscover`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if dash := cmd.ArgsLenAtDash(); dash > 0 {
-				args, flags.job.command = args[:dash], args[dash:]
+				if args, flags.job.command = args[:dash], args[dash:]; len(flags.job.command) == 0 {
+					return errors.New("want a command after --")
+				}
 			}
 			switch {
 			case flags.version:

@@ -172,5 +172,5 @@ func (c *call) giveReserved(fd, openFlags int) (int, error) {
 		}
 		return number, err
 	}
-	return 0, unix.EMFILE
+	return 0, fmt.Errorf("%w: it needs a descriptor from %d to %d; see ulimit -n", unix.EMFILE, firstDescriptor, lastDescriptor)
 }

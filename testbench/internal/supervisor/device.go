@@ -53,8 +53,11 @@ func (s *supervisor) openDevice(c *call, at *seat, base string, flags int) (int,
 		return openVerbs(c, flags)
 	}
 	fd, err := s.giveDevice(c, at, name, flags)
-	if errors.Is(err, unix.EAGAIN) && flags&unix.O_NONBLOCK == 0 {
+	switch {
+	case errors.Is(err, unix.EAGAIN) && flags&unix.O_NONBLOCK == 0:
 		return 0, errBlocks // until the manager that holds issm lets go
+	case err != nil && !errors.Is(err, unix.EAGAIN) && c.alive():
+		s.Log.Warn("cannot open "+base, "err", err) // libibumad does not tell its user why
 	}
 	return fd, err
 }
@@ -94,11 +97,11 @@ func (d *device) reopen(flags int) (int, error) {
 // showReadiness puts the byte into the pipe, or takes it out. Keeping a read end
 // open for that would hide the program's close.
 func (d *device) showReadiness() {
-	if d.shown == d.Readable {
+	if d.shown == d.Readable() {
 		return
 	}
 	var token [1]byte
-	if d.Readable {
+	if d.Readable() {
 		_, err := unix.Write(d.pipe, token[:])
 		d.shown = err == nil
 	} else if fd, err := d.reopen(unix.O_RDONLY | unix.O_NONBLOCK); err == nil {

@@ -157,7 +157,7 @@ func (s *supervisor) retryParked() {
 	for _, c := range s.parked {
 		due := time.Since(c.triedAt) >= retryInterval
 		switch {
-		case !due && (c.awaits == nil || !c.awaits.Readable):
+		case !due && (c.awaits == nil || !c.awaits.Readable()):
 		case !c.alive() || c.interrupt() || s.answer(c):
 			continue
 		}

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/testbench/internal/madlayer"
 )
 
@@ -20,13 +21,13 @@ const MaxMessage = madlayer.MaxMessage
 // that the kernel would give: EIO once the bench has gone.
 type File struct {
 	Node
-	// Readable says whether a read would succeed, as of the last call.
-	Readable bool
 
 	fd     int
 	socket *os.File
 	in     *bufio.Reader
 	broken bool
+	queued bool     // the bench has something to read
+	ahead  [][]byte // read along with a write, and older than what is queued
 }
 
 // refusal is a failed open.
@@ -81,17 +82,43 @@ func (f *File) Descriptor() int { return f.fd }
 // Broken reports whether the bench has gone.
 func (f *File) Broken() bool { return f.broken }
 
+// Readable reports whether a read would return at once, as of the last call.
+// It would once the bench has gone, so that a program that polls finds out.
+func (f *File) Readable() bool { return f.queued || f.broken || len(f.ahead) > 0 }
+
 // Update takes the news that waits on the socket.
 func (f *File) Update() { f.next() }
 
 // Read reads into a buffer of size bytes. It can return data along with an error.
 func (f *File) Read(size int) ([]byte, error) {
-	return f.call(frame{op: opRead, arg: uint32(min(size, MaxMessage))})
+	if len(f.ahead) == 0 {
+		return f.call(frame{op: opRead, arg: uint32(min(size, MaxMessage))})
+	}
+	message := f.ahead[0]
+	if size < len(message) {
+		return nil, unix.EINVAL
+	}
+	f.ahead = f.ahead[1:]
+	return message, nil
 }
+
+// A response is mostly there as soon as its request is written, and fetching it
+// then saves a trip. Only messages of one packet are read ahead.
+const (
+	aheadSize = 64 + attrs.MADSize
+	mostAhead = 64
+)
 
 // Write writes all of b, which is at most MaxMessage bytes.
 func (f *File) Write(b []byte) error {
-	_, err := f.call(frame{op: opWrite, body: b})
+	request := frame{op: opWrite, body: b}
+	if len(f.ahead) < mostAhead {
+		request.arg = aheadSize
+	}
+	message, err := f.call(request)
+	if len(message) > 0 {
+		f.ahead = append(f.ahead, message)
+	}
 	return err
 }
 
@@ -110,9 +137,7 @@ func (f *File) Close() {
 }
 
 func (f *File) call(request frame) ([]byte, error) {
-	if f.broken || request.write(f.socket) != nil {
-		f.lose()
-	}
+	f.broken = f.broken || request.write(f.socket) != nil
 	var reply frame
 	for !f.broken && reply.op != opReply {
 		reply = f.next()
@@ -131,12 +156,9 @@ func (f *File) call(request frame) ([]byte, error) {
 
 func (f *File) next() frame {
 	in, err := readFrame(f.in, MaxMessage)
-	if f.Readable = in.readable; err != nil {
-		f.lose()
+	if f.queued = in.readable; err != nil {
+		f.broken = true
 		return frame{}
 	}
 	return in
 }
-
-// lose makes the file readable, so that a program that polls finds out.
-func (f *File) lose() { f.broken, f.Readable = true, true }

@@ -51,7 +51,7 @@ type op uint8
 const (
 	opOpen   op = iota + 1
 	opRead      // arg is the size of the buffer
-	opWrite     //
+	opWrite     // then reads into a buffer of arg bytes, if that succeeds at once
 	opIoctl     // arg is the request; the body is its argument, both ways
 	opReply     // arg is an errno; the body of a failed open is its reason
 	opNotice    // unasked: the file has become readable

@@ -157,7 +157,13 @@ func (c *conn) execute(request frame) (body []byte, err error) {
 	case opRead:
 		return c.file.Read(int(min(request.arg, MaxMessage)))
 	case opWrite:
-		return nil, c.file.Write(request.body)
+		if err := c.file.Write(request.body); err != nil {
+			return nil, err
+		}
+		if body, err := c.file.Read(int(min(request.arg, MaxMessage))); err == nil {
+			return body, nil
+		}
+		return nil, nil
 	case opIoctl:
 		return request.body, c.file.Ioctl(request.arg, request.body)
 	}

@@ -131,8 +131,8 @@ func TestFilesFailOnceTheBenchHasGone(t *testing.T) {
 	r := start(t)
 	f := r.open(umadsock.Umad)
 	r.bench.Close()
-	if _, err := f.Read(320); !errors.Is(err, syscall.EIO) || !f.Readable || !f.Broken() {
-		t.Errorf("read gave %v; readable %v", err, f.Readable)
+	if _, err := f.Read(320); !errors.Is(err, syscall.EIO) || !f.Readable() || !f.Broken() {
+		t.Errorf("read gave %v; readable %v", err, f.Readable())
 	}
 }
 

@@ -10,9 +10,7 @@ import (
 func (s *Sim) Exec(node string, args ...string) *exec.Cmd {
 	s.T.Helper()
 	Need(s.T, args[0])
-	cmd := s.Command(append([]string{Smad(s.T), "exec", "--node", node, "--"}, args...)...)
-	cmd.Env = append(cmd.Env, "TMPDIR="+s.Dir) // killed, it leaves its sysfs behind
-	return cmd
+	return s.Command(append([]string{Smad(s.T), "exec", "--node", node, "--"}, args...)...)
 }
 
 // TryExec runs a command line, split at spaces, on a node under smad exec.

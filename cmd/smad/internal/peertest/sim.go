@@ -22,7 +22,7 @@ type Sim struct {
 // NewSim returns a Sim that is not running yet.
 func NewSim(t testing.TB) *Sim {
 	s := &Sim{T: t, Dir: t.TempDir(), Name: "test-" + rand.Text()[:10]}
-	s.Env = append(os.Environ(), "IBSIM_SOCKNAME="+s.Name)
+	s.Env = append(os.Environ(), "IBSIM_SOCKNAME="+s.Name, "TMPDIR="+s.Dir) // a killed smad leaves its scratch files
 	return s
 }
 

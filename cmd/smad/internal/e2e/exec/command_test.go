@@ -37,6 +37,7 @@ func TestExitStatus(t *testing.T) {
 		{[]string{"env", "-i", "cat", "/sys/class/infiniband/smad0/ports/1/state"}, 0, "^2: INIT\n$"},
 		{[]string{"sh", "-c", "echo x >/sys/class/infiniband/smad0/ports/1/lid"}, 2, "Permission denied"},
 		{[]string{"sh", "-c", "kill -USR1 $$"}, 128 + int(syscall.SIGUSR1), "^$"},
+		{[]string{"sh", "-c", "ulimit -n 256; true <>/dev/infiniband/umad0"}, 2, "descriptor from 960 to 1023; see ulimit -n"},
 		{[]string{"no-such-program"}, 127, "no-such-program.*not found"},
 		{[]string{peertest.WriteFile(t, "text", "")}, 126, "permission denied"},
 		{[]string{"--node", "nobody", "true"}, 125, `node "nobody" not found`},
@@ -48,6 +49,8 @@ func TestExitStatus(t *testing.T) {
 			t.Errorf("%q: status %d, want %d", c.args, status, c.status)
 		}
 	}
+	out, _ := finish(t, peertest.NewSim(t).Command(smad, "sim", "fabric.topo", "--"))
+	wantCount(t, out, "want a command after --", 1)
 	out, status := finish(t, peertest.NewSim(t).Command(smad, "exec", "true"))
 	if wantCount(t, out, "no bench is running", 1); status != 125 {
 		t.Errorf("without a bench: status %d", status)

@@ -35,6 +35,9 @@ func TestManyClientsAtOnce(t *testing.T) {
 		cmd := sim.Exec(fmt.Sprint("L", i%4), "sh", "-ec", "exec 3<>/dev/infiniband/umad0; smpquery -t 30000 -D nodedesc 0,1; cat")
 		cmd.Stdin = release
 		all = append(all, peertest.Start(t, cmd))
+		if i%16 == 15 {
+			all[i].WaitFor("Node Description") // so as not to starve the other tests
+		}
 	}
 	for i, p := range all {
 		p.WaitFor(fmt.Sprintf(`\.H%d\n`, i%4*2))

@@ -102,7 +102,9 @@ func (f *twoSwitches) metric(name, series string) int {
 // reach a host and leave A by one trunk.
 func (f *twoSwitches) wantPath(lid string, trunk int) {
 	f.t.Helper()
-	sent := func(port int) int { return f.metric("a", fmt.Sprintf(`packets_total{port="%d",direction="sent"}`, port)) }
+	sent := func(port int) int {
+		return f.metric("a", fmt.Sprintf(`packets_total{port="%d",direction="sent"}`, port))
+	}
 	const queries = 5
 	used, unused := sent(trunk), sent(7-trunk)
 	for range queries {
