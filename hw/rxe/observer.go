@@ -2,7 +2,6 @@ package rxe
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -117,7 +116,7 @@ func (o *observer) read(v *view) error {
 		return err
 	}
 	if o.verbs == nil {
-		if err := o.attach(v); err != nil {
+		if err := o.attach(parent, v); err != nil {
 			return err
 		}
 	}
@@ -138,9 +137,9 @@ func (o *observer) read(v *view) error {
 	return err
 }
 
-func (o *observer) attach(v *view) (err error) {
-	if err := o.opened.Keep(netdev.Claim(v.link.Index)); err != nil {
-		return fmt.Errorf("its netdev: %w", err)
+func (o *observer) attach(parent string, v *view) (err error) {
+	if err := o.opened.Keep(netdev.Claim(parent)); err != nil {
+		return err
 	}
 	if o.verbs, err = openUverbs(o.config.Device); o.opened.Keep(o.verbs, err) != nil {
 		return err

@@ -156,6 +156,8 @@ func TestDeviceGoesAndReturns(t *testing.T) {
 	if l.port().MKey != 0xfeed {
 		t.Error("the port came back without its M_Key")
 	}
+	rig.Must(t, netlink.LinkDel(netdev.ByIndex(l.v6.Index))) // and so does this
+	l.await("the port to go down", func() bool { return l.port().State == attrs.Down })
 }
 
 func TestDisable(t *testing.T) {

@@ -28,11 +28,14 @@ func filterName(c Config) string {
 }
 
 // load loads the program, with the maps of the switch that runs or with new ones.
-func (s *Switch) load(c Config, links []netdev.Link) error {
+func (s *Switch) load(c Config, links []netdev.Link, missing error) error {
 	s.filter = filterName(c)
 	running, others, err := s.survey(links)
 	if err != nil {
 		return err
+	}
+	if running == 0 && missing != nil {
+		return missing // more likely a slip than a pulled cable
 	}
 	var inherited map[string]*ebpf.Map
 	if running != 0 {
@@ -68,6 +71,9 @@ func (s *Switch) load(c Config, links []netdev.Link) error {
 // and the filter names of others.
 func (s *Switch) survey(links []netdev.Link) (running ebpf.ProgramID, others []string, _ error) {
 	for _, link := range links {
+		if link.Index == 0 {
+			continue
+		}
 		switch id, name, err := tc.Switch.Attached(link.Index); {
 		case err != nil:
 			return 0, nil, tc.Explain("listing tc filters", err)

@@ -81,7 +81,8 @@ type Switch struct {
 }
 
 // Open takes over the switch that forwards between these netdevs. If there is
-// none with the same ports and GUID, it powers one on and sets the netdevs up.
+// none with the same ports and GUID, it powers one on and sets the netdevs up,
+// all of which must then exist.
 func Open(c Config) (*Switch, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
@@ -98,12 +99,12 @@ func Open(c Config) (*Switch, error) {
 }
 
 func (s *Switch) open(c Config) error {
-	links, err := s.claim(c.Ports)
+	links, missing, err := s.claim(c.Ports)
 	if err != nil {
 		return err
 	}
 	s.base = mem.New(s.info, cmp.Or(c.GUID, attrs.GUID(links[0].EUI64())))
-	if err := s.load(c, links); err != nil {
+	if err := s.load(c, links, missing); err != nil {
 		return err
 	}
 	if err := s.describe(c.Description); err != nil {
@@ -124,20 +125,24 @@ func (s *Switch) open(c Config) error {
 	return s.followLinks()
 }
 
-// claim checks every netdev before anything is done to one.
-func (s *Switch) claim(names []string) (links []netdev.Link, _ error) {
+// claim checks every netdev before anything is done to one. A missing one has a
+// zero Link, and the first is named by missing.
+func (s *Switch) claim(names []string) (links []netdev.Link, missing, _ error) {
 	s.cables = make([]cable, 1, 1+len(names))
 	for _, name := range names {
 		link, err := encap.FindCable(name)
-		if err != nil {
-			return nil, err
+		if errors.Is(err, netdev.ErrMissing) {
+			missing, err = cmp.Or(missing, err), nil
 		}
-		if err := s.closers.Keep(netdev.Claim(link.Index)); err != nil {
-			return nil, fmt.Errorf("netdev %q: %w", name, err)
+		if err == nil {
+			err = s.closers.Keep(netdev.Claim(name))
+		}
+		if err != nil {
+			return nil, nil, err
 		}
 		links, s.cables = append(links, link), append(s.cables, cable{name: name})
 	}
-	return links, nil
+	return links, missing, nil
 }
 
 func (s *Switch) describe(text string) error {

@@ -169,6 +169,8 @@ func TestNetdevGoesAndReturns(t *testing.T) {
 	l := newActiveLab(t, 2)
 	rig.Must(t, netlink.LinkDel(netdev.ByIndex(l.hosts[2].Index)))
 	l.awaitState(2, attrs.Down)
+	rig.Must(t, l.Close())
+	l.open()
 	rig.AddVeth(t, l.config.Ports[1], l.far[2], 1500)
 	l.hosts[2] = rig.OpenTap(t, l.far[2], encap.TypeIB)
 	l.activate(2)

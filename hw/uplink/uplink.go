@@ -57,8 +57,8 @@ func (c *Cable) open() error {
 	if c.socket, err = netdev.OpenSocket(); c.closers.Keep(c.socket, err) != nil {
 		return err
 	}
-	if err := c.closers.Keep(netdev.Claim(link.Index)); err != nil {
-		return fmt.Errorf("netdev %q: %w", c.config.Netdev, err)
+	if err := c.closers.Keep(netdev.Claim(c.config.Netdev)); err != nil {
+		return err
 	}
 	if err := c.closers.Keep(netdev.Watch(c.follow)); err != nil {
 		return err

@@ -90,12 +90,12 @@ func SetUp(index int, up bool) error {
 }
 
 // Claim keeps other smad processes off a netdev until the result is closed or
-// this process ends. Like a netdev's index, an abstract socket's name belongs to
+// this process ends. Like a netdev's name, an abstract socket's name belongs to
 // one network namespace.
-func Claim(index int) (io.Closer, error) {
-	claim, err := net.ListenPacket("unixgram", fmt.Sprint("@smad/netdev/", index))
+func Claim(name string) (io.Closer, error) {
+	claim, err := net.ListenPacket("unixgram", "@smad/netdev/"+name)
 	if errors.Is(err, unix.EADDRINUSE) {
-		return nil, errors.New("smad is already using it; give each port a netdev of its own")
+		return nil, fmt.Errorf("netdev %q: smad is already using it; give each port a netdev of its own", name)
 	}
 	return claim, err
 }

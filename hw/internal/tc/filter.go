@@ -30,11 +30,14 @@ func Explain(doing string, err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, os.ErrPermission) && !rejected:
+	case rejected:
+		// The verifier is stricter with a process that has only CAP_BPF.
+		return fmt.Errorf("%s: %w; this needs CAP_SYS_ADMIN and Linux 6.1 or later", doing, err)
+	case errors.Is(err, os.ErrPermission):
 		// The library's own text blames the limit on locked memory.
 		return fmt.Errorf("%s: %w; run as root, or with CAP_NET_ADMIN, CAP_NET_RAW and CAP_SYS_ADMIN", doing, os.ErrPermission)
 	case errors.Is(err, ebpf.ErrNotSupported), errors.Is(err, unix.ENOSYS):
-		return fmt.Errorf("%s: %w; this needs Linux 5.11 or later with CONFIG_BPF_SYSCALL", doing, err)
+		return fmt.Errorf("%s: %w; this needs Linux 6.1 or later with CONFIG_BPF_SYSCALL", doing, err)
 	case errors.Is(err, unix.ENOENT):
 		return fmt.Errorf("%s: %w; run `modprobe -a sch_ingress cls_bpf`", doing, err)
 	}

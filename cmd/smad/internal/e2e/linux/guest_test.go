@@ -2,6 +2,7 @@ package linux_test
 
 import (
 	"archive/tar"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -80,7 +81,7 @@ func kernel(t *testing.T) string {
 func extractKernel(t *testing.T, archive io.Reader, dir string) {
 	for files := tar.NewReader(archive); ; {
 		header, err := files.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			_, err = io.Copy(io.Discard, archive)
 			must(t, err)
 			return
