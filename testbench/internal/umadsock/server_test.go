@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -133,6 +134,26 @@ func TestFilesFailOnceTheBenchHasGone(t *testing.T) {
 	r.bench.Close()
 	if _, err := f.Read(320); !errors.Is(err, syscall.EIO) || !f.Readable() || !f.Broken() {
 		t.Errorf("read gave %v; readable %v", err, f.Readable())
+	}
+}
+
+func TestAnotherUserIsHungUpOn(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("changing user needs root")
+	}
+	r, dialled := start(t), make(chan net.Conn)
+	go func() {
+		runtime.LockOSThread() // for good: only this thread changes its user
+		const unchanged, nobody = ^uintptr(0), 65534
+		_, _, _ = syscall.RawSyscall(syscall.SYS_SETRESUID, unchanged, nobody, unchanged)
+		c, _ := net.Dial("unix", umadsock.Address(r.name))
+		dialled <- c
+	}()
+	c := <-dialled
+	defer c.Close()
+	_, _ = c.Write(opening("umad"))
+	if n, _ := c.Read(make([]byte, 1)); n != 0 {
+		t.Error("the bench answered")
 	}
 }
 
