@@ -103,7 +103,7 @@ func TestChipWithoutEventsShowsWhatChangedDuringTheGap(t *testing.T) {
 			ports = append(ports, e.Port)
 		}
 		node, err := d.Node()
-		if got := fmt.Sprint(ports, node.PortStateChange, err); got != want {
+		if got := fmt.Sprintf("%d %v %v", ports, node.PortStateChange, err); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
