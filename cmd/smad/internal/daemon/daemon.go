@@ -25,10 +25,6 @@ import (
 // nodeName is what status and watch call the daemon's one node.
 const nodeName = "local"
 
-// gcPercent keeps the heap near 1 MB instead of 4. Serving SMPs allocates
-// nothing, so it costs little.
-const gcPercent = 25
-
 type daemon struct {
 	backEnd
 	calls   chan func()
@@ -76,7 +72,7 @@ func Run(ctx context.Context, c *Config, log *slog.Logger) (err error) {
 	log.Info("serving", "type", info.Type, "ports", info.NumPorts, "control", c.Control)
 	d.notify(systemd.SdNotifyReady)
 	go d.feedWatchdog()
-	debug.FreeOSMemory() // from here on next to nothing is allocated, so no collection would
+	shed()
 
 	err = a.Serve(ctx, d.transport, d.calls)
 	d.notify(systemd.SdNotifyStopping)

@@ -2,15 +2,13 @@ package daemon
 
 import (
 	"fmt"
-	"log/slog"
+	"io"
 	"net"
-	"net/http"
 	"net/netip"
 	"strings"
 	"time"
 
 	"github.com/VictoriaMetrics/metrics"
-	"golang.org/x/net/netutil"
 
 	"github.com/smad/smad/agent"
 	"github.com/smad/smad/attrs"
@@ -30,11 +28,6 @@ func (l *listenAddress) UnmarshalText(text []byte) error {
 	}
 	return nil
 }
-
-const (
-	maxScrapers   = 16
-	scrapeTimeout = 10 * time.Second
-)
 
 // tally counts the agent's reports. Each series is looked up once and then kept,
 // since building its name allocates.
@@ -67,24 +60,13 @@ func serveMetrics(address string, b *backEnd) (*tally, error) {
 	// The buckets end at every second RespTimeValue.
 	b.transport = &stopwatch{Transport: b.transport, replies: t.set.NewPrometheusHistogramExt("smad_reply_seconds", metrics.ExponentialBuckets(4.096e-6, 4, 11))}
 	metrics.ExposeMetadata(true)
-	server := &http.Server{
-		Handler: t, ReadTimeout: scrapeTimeout, WriteTimeout: scrapeTimeout, MaxHeaderBytes: 16 << 10,
-		ErrorLog: slog.NewLogLogger(b.log.Handler(), slog.LevelDebug),
-	}
-	go func() { _ = server.Serve(netutil.LimitListener(listener, maxScrapers)) }() // until it is closed
-	b.closers = append(b.closers, server)
+	serveScrapes(listener, func(w io.Writer) {
+		t.set.WritePrometheus(w)
+		metrics.WriteProcMetrics(w)
+	})
+	b.closers = append(b.closers, listener)
 	b.log.Info("metrics", "url", fmt.Sprintf("http://%v/metrics", listener.Addr()))
 	return t, nil
-}
-
-func (t *tally) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	if r.URL.Path != "/metrics" {
-		http.NotFound(w, r)
-		return
-	}
-	w.Header().Set("Content-Type", "text/plain; version=0.0.4")
-	t.set.WritePrometheus(w)
-	metrics.WriteProcMetrics(w)
 }
 
 func newTally(set *metrics.Set) *tally {

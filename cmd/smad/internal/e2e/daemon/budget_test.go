@@ -177,6 +177,7 @@ func BenchmarkDaemonResident(b *testing.B) {
 		p := newDriver(b).start()
 		scrape(b, p)
 		report(b, memory(b, p, "VmRSS")/megabyte, 16, "MB-resident")
+		b.ReportMetric(memory(b, p, "VmHWM")/megabyte, "MB-peak")
 		b.ReportMetric(memory(b, p, "RssAnon")/megabyte, "MB-anonymous")
 		p.Kill()
 	}

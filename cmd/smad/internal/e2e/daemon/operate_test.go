@@ -105,6 +105,30 @@ func TestMetrics(t *testing.T) {
 		"process_resident_memory_bytes ")
 }
 
+func TestMetricsPortSurvivesBadClients(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "H1")
+	r.configure("H1", "[metrics]\nlisten = '0'\n")
+	daemon := r.Daemon("H1")
+	for request, want := range map[string]string{
+		"GET / HTTP/1.0\r\n\r\n":         "HTTP/1.1 404 ",
+		"POST /metrics HTTP/1.0\r\n\r\n": "HTTP/1.1 501 ",
+		"\x16\x03\x01\r\n":               "HTTP/1.1 400 ",
+		"GET /metrics":                   "", // stays silent, and must not hold the others up
+	} {
+		conn, err := net.Dial("tcp", regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(daemon.Output()))
+		must(t, err)
+		defer conn.Close()
+		_, err = io.WriteString(conn, request)
+		must(t, err)
+		got := make([]byte, len(want))
+		if _, err := io.ReadFull(conn, got); string(got) != want {
+			t.Errorf("%q: got %q, %v", request, got, err)
+		}
+	}
+	wantText(t, scrape(t, daemon), "smad_device_errors_total 0")
+}
+
 func TestNoMetricsUnlessAsked(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "H1")
