@@ -159,10 +159,3 @@ func present[T any](c *Chip, o *layout.Offer[T], v *T) bool {
 	o.Ready.Set(c.w, 0, true)
 	return true
 }
-
-// Idle reports whether the driver has finished with every packet and event that
-// the chip had for it, and the chip has nothing left to send.
-func (c *Chip) Idle() bool {
-	c.offer()
-	return !c.m.Event.Ready.IsSet(c.w, 0) && !c.m.Receive.Ready.IsSet(c.w, 0) && c.m.Transmit.Idle(c.w, 0)
-}
