@@ -29,10 +29,13 @@ type port struct {
 	buffer message
 	early  []message // arrived during the probe
 
-	// pending has the lower TID half of each trap whose repress the kernel waits
-	// for. Its value is the trap if that has come due again meanwhile: the
-	// kernel refuses it until the wait is over.
-	pending map[uint32]*message
+	pending map[uint32]wait // by the lower half of the TID
+}
+
+// wait is the kernel's wait for a trap's repress.
+type wait struct {
+	writes int      // whose repress or time-out has not been read yet
+	again  *message // the trap, if it has come due meanwhile: the kernel refuses it until the wait is over
 }
 
 func openPort(o Options, f deviceFile) (*port, error) {
@@ -43,7 +46,7 @@ func openPort(o Options, f deviceFile) (*port, error) {
 	if err != nil {
 		return nil, &os.PathError{Op: "open", Path: f.path, Err: err}
 	}
-	p := &port{number: f.port, file: os.NewFile(uintptr(fd), f.path), fd: fd, agents: map[attrs.Class]uint32{}, pending: map[uint32]*message{}}
+	p := &port{number: f.port, file: os.NewFile(uintptr(fd), f.path), fd: fd, agents: map[attrs.Class]uint32{}, pending: map[uint32]wait{}}
 	p.poller, _ = p.file.SyscallConn() // the file is not nil
 	if v := o.Vendor; v != nil {
 		p.qp, p.peer = 1, v.Peer
@@ -172,13 +175,15 @@ func (p *port) receive(packet *hw.Packet) (bool, error) {
 		}
 		in, m := &p.buffer, p.buffer.mad()
 		if in.status() != 0 {
-			if err := p.expire(uint32(m.TID())); err != nil {
-				return true, err // more may wait
+			if again := p.endWait(uint32(m.TID())); again != nil {
+				if err := p.request(again); err != nil {
+					return true, err // more may wait
+				}
 			}
 			continue
 		}
 		if m.Method().IsResponse() {
-			delete(p.pending, uint32(m.TID()))
+			p.endWait(uint32(m.TID()))
 		}
 		*packet = hw.Packet{
 			MAD:  append(packet.MAD[:0], m...),
@@ -189,17 +194,27 @@ func (p *port) receive(packet *hw.Packet) (bool, error) {
 	}
 }
 
-// expire follows the kernel's report that it has stopped waiting for a response.
-func (p *port) expire(tid uint32) error {
-	again := p.pending[tid]
-	if delete(p.pending, tid); again == nil {
-		return nil
+// endWait notes a response or a time-out. It returns the request that was held back, or nil.
+func (p *port) endWait(tid uint32) *message {
+	w := p.pending[tid]
+	if delete(p.pending, tid); w.writes > 1 {
+		p.pending[tid] = wait{writes: w.writes - 1}
 	}
-	err := p.write(again)
-	if err == nil {
-		p.pending[tid] = nil
+	return w.again
+}
+
+// request writes a message whose response the kernel is to wait for.
+func (p *port) request(m *message) error {
+	tid := uint32(m.mad().TID())
+	switch err, w := p.write(m), p.pending[tid]; {
+	case err == nil:
+		p.pending[tid] = wait{writes: w.writes + 1}
+	case w.writes > 0 && errors.Is(err, unix.EINVAL):
+		p.pending[tid] = wait{w.writes, new(*m)}
+	default:
+		return err
 	}
-	return err
+	return nil
 }
 
 func (p *port) send(packet *hw.Packet) error {
@@ -218,15 +233,8 @@ func (p *port) send(packet *hw.Packet) error {
 		to.timeoutMS = uint32((packet.Resend + time.Millisecond - 1).Milliseconds())
 	}
 	out.set(to)
-	copy(out.mad(), m)
-
-	err, tid := p.write(out), uint32(m.TID())
-	switch _, waiting := p.pending[tid]; {
-	case to.timeoutMS == 0:
-	case err == nil:
-		p.pending[tid] = nil
-	case waiting && errors.Is(err, unix.EINVAL):
-		p.pending[tid], err = new(*out), nil
+	if copy(out.mad(), m); to.timeoutMS > 0 {
+		return p.request(out)
 	}
-	return err
+	return p.write(out)
 }
