@@ -111,7 +111,7 @@ func (m MAD) String() string {
 	c := m.Class()
 	s := fmt.Sprintf("%v %s(%s) modifier=%#x tid=%#x", c, c.MethodName(m.Method()), m.AttributeName(), m.Modifier(), m.TID())
 	if m.IsDirected() {
-		s += fmt.Sprint(" path=", m.InitialPath()[1:1+min(m.HopCount(), MaxHops)])
+		s += fmt.Sprintf(" path=%d", m.InitialPath()[1:1+min(m.HopCount(), MaxHops)])
 	}
 	if m.Method().IsResponse() {
 		s += " status=" + c.StatusName(m.Status())
