@@ -48,6 +48,7 @@ type request struct {
 	isSet        bool
 	hideKey      bool // the M_Key was wrong, but the Get is tolerated
 	reregistered bool // the reply echoes ClientReregister
+	retraining   bool // the reply shows Init, where the link is headed
 	filled       bool // data holds the reply
 }
 

@@ -36,6 +36,9 @@ func (a *Agent) getPortInfo(r *request) error {
 		out.SetMKey(when(!r.hideKey, p.MKey))
 		out.SetClientReregister(r.reregistered)
 	}
+	if r.retraining {
+		p.State, p.Phys = attrs.Init, attrs.LinkUp
+	}
 	if !a.info.HasLink(n) {
 		p.State, p.Phys, p.DownDefault = attrs.Active, attrs.LinkUp, attrs.Polling
 	} else {

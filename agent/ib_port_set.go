@@ -40,6 +40,9 @@ func (a *Agent) setPortInfo(r *request) error {
 		}
 	}
 	if change != 0 {
+		// opensm adds Down to the Set that gives an adapter its LID, if that Set
+		// changes its MTU or VLs. It discards the LID if the reply says Down.
+		r.retraining = isEnd && change == hw.Poll && in.PhysState() == 0 && p.State != attrs.Down
 		err = a.changeState(r, n, change)
 	}
 	return v.or(err)

@@ -123,11 +123,17 @@ func TestPhysicalStates(t *testing.T) {
 		}
 
 		// The reply crosses the link that the Set drops, and settings outlive the drop.
-		if got := state(r.editPort(0, toH1, 0, bytesAt{29: "10", 32: "0100"})); got != "1 2" {
+		if got := state(r.editPort(0, toH1, 0, bytesAt{29: "10", 32: "0020"})); got != "1 2" {
 			r.Errorf("the reply shows state %s", got)
 		}
 		r.waitForState(toS, 2, "2 5")
 		r.has(r.get(toH1, 0x15, 0), bytesAt{16: "0003", 31: "10"})
+
+		// A bare Down is a bounce, and an end port answers with where it is headed.
+		if got := state(r.editPort(0, toH1, 0, bytesAt{29: "01", 32: "0100"})); got != "2 5" {
+			r.Errorf("the reply shows state %s", got)
+		}
+		r.eventually("the link to train at 1x", func() bool { return r.get(toS, 0x15, 2)[31] == 1 })
 
 		// Two ends that sleep never train.
 		r.editPort(0, toH2, 0, bytesAt{33: "01"})

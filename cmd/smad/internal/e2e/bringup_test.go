@@ -95,6 +95,14 @@ partition_config_file ` + partitions).WantNoErrors()
 	})
 }
 
+// opensm bounces an adapter's link in the Set that gives it its LID and fewer VLs.
+func TestFewerVLsThanThePortsHave(t *testing.T) {
+	t.Parallel()
+	f := startBench(t, peertest.FatTree(4, 2))
+	f.openSM(noSweeps + "max_op_vls 2").WantNoErrors()
+	wantFields(t, f.tool("smpquery portinfo %d", f.lid(theHCA)), "OperVLs", "VL0-1", "LinkState", "Active")
+}
+
 func TestOptimizedSLtoVLProgramming(t *testing.T) {
 	onEveryPath(t, func(t *testing.T, f fabric) {
 		f.openSM("qos TRUE\nuse_optimized_slvl TRUE\nqos_sl2vl 7,6,5,4,3,2,1,0,0,0,0,0,0,0,0,0").WantNoErrors()
