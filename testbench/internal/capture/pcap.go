@@ -5,27 +5,32 @@ import (
 	"io"
 	"time"
 
-	"github.com/gopacket/gopacket"
-	"github.com/gopacket/gopacket/layers"
-	"github.com/gopacket/gopacket/pcapgo"
-
 	"github.com/smad/smad/testbench/internal/fabric"
+)
+
+// The two pcap headers are written here because gopacket's writer links in all
+// of its protocol tables, megabytes that the daemon would carry too.
+type (
+	fileHeader struct {
+		Magic                      uint32
+		Major, Minor               uint16
+		_, _, SnapLength, LinkType uint32
+	}
+	recordHeader struct{ Seconds, Microseconds, Captured, Length uint32 }
 )
 
 // Wireshark reads InfiniBand inside ERF records, and not under its own link type.
 const (
-	linkTypeERF   layers.LinkType = 197
-	erfInfiniBand                 = 21
-	erfVarying                    = 4 // flag: the record's length is not fixed
-	erfHeaderSize                 = 16
-	snapLength                    = 1 << 16
+	linkTypeERF   = 197
+	erfInfiniBand = 21
+	erfVarying    = 4 // flag: the record's length is not fixed
+	erfHeaderSize = 16
 )
 
 // Pcap writes each packet to a capture as its sender emits it. A write error
 // goes to failed, and ends the capture.
 func Pcap(f *fabric.Fabric, w io.Writer, failed func(error)) error {
-	file := pcapgo.NewWriter(w)
-	if err := file.WriteFileHeader(snapLength, linkTypeERF); err != nil {
+	if err := binary.Write(w, binary.LittleEndian, fileHeader{Magic: 0xa1b2c3d4, Major: 2, Minor: 4, SnapLength: 1 << 16, LinkType: linkTypeERF}); err != nil {
 		return err
 	}
 	start := time.Now().Add(-f.Now())
@@ -36,7 +41,9 @@ func Pcap(f *fabric.Fabric, w io.Writer, failed func(error)) error {
 		}
 		at := start.Add(f.Now())
 		record := erfRecord(at, p)
-		if err := file.WritePacket(gopacket.CaptureInfo{Timestamp: at, CaptureLength: len(record), Length: len(record)}, record); err != nil {
+		size := uint32(len(record))
+		header, _ := binary.Append(nil, binary.LittleEndian, recordHeader{uint32(at.Unix()), uint32(at.Nanosecond() / 1000), size, size})
+		if _, err := w.Write(append(header, record...)); err != nil {
 			stop()
 			failed(err)
 		}

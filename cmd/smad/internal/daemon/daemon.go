@@ -22,6 +22,10 @@ import (
 	"github.com/smad/smad/hw"
 )
 
+// gcPercent keeps the heap near 1 MB instead of 4. Serving SMPs allocates
+// nothing, so it costs little.
+const gcPercent = 25
+
 // nodeName is what status and watch call the daemon's one node.
 const nodeName = "local"
 
@@ -72,7 +76,7 @@ func Run(ctx context.Context, c *Config, log *slog.Logger) (err error) {
 	log.Info("serving", "type", info.Type, "ports", info.NumPorts, "control", c.Control)
 	d.notify(systemd.SdNotifyReady)
 	go d.feedWatchdog()
-	shed()
+	debug.FreeOSMemory() // no collection would come for the garbage of starting
 
 	err = a.Serve(ctx, d.transport, d.calls)
 	d.notify(systemd.SdNotifyStopping)
