@@ -32,6 +32,7 @@ type Fabric struct {
 	byID     map[string]*Node
 	aliases  map[string]*Port
 	switches int
+	lossy    bool // some port has had an error rate
 	delayed  int
 	random   *rand.Rand
 

@@ -87,7 +87,10 @@ func (p *Port) Errors() ErrorRate {
 }
 
 // SetErrors sets the port's error rate.
-func (p *Port) SetErrors(rate ErrorRate) { p.extra().errors = rate }
+func (p *Port) SetErrors(rate ErrorRate) {
+	p.extra().errors, p.extra().badRun = rate, 0
+	p.Node.Fabric.lossy = true
+}
 
 func (p *Port) unlucky() bool {
 	percent := p.Errors().Percent

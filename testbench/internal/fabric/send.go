@@ -86,7 +86,7 @@ func (f *Fabric) consume(in *Port, p *Packet) (_ Outcome, again bool) {
 		if !p.MAD.Valid() || p.MAD.Class().IsSMP() != p.isSMP() {
 			return f.drop(in, p, Malformed), false
 		}
-		if in.losesRequest(p) {
+		if f.lossy && in.losesRequest(p) {
 			return f.drop(in, p, Damaged), false
 		}
 	}
