@@ -1,15 +1,17 @@
 package ibsim
 
 import (
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
 const (
-	// batchSize is small enough that a client with many requests in flight
-	// works on one batch of replies while the bench works on the next.
-	batchSize = 16
+	batchSize = 64
+	// smallBatch is the most requests whose replies are sent one by one, so that
+	// a client with few in flight works on each while the bench makes the next.
+	smallBatch = 4
 	// maxOutbox bounds what waits for a client that does not read.
 	maxOutbox = 1 << 13
 )
@@ -47,15 +49,20 @@ func newInbox() *inbox {
 	return in
 }
 
-// receive blocks until there is at least one datagram, or the socket is shut down.
+// receive takes the datagrams that wait. If there are none it sleeps until one
+// comes or the socket is shut down, and returns that one alone: a client with
+// one request in flight should not wait for the kernel to look for a second.
 func (in *inbox) receive(fd int) error {
-	in.count = 0
-	n, _, errno := unix.Syscall6(unix.SYS_RECVMMSG, uintptr(fd), uintptr(unsafe.Pointer(&in.headers)), batchSize, unix.MSG_WAITFORONE, 0, 0)
-	switch errno {
-	case 0:
-		in.count = int(n)
-	case unix.EINTR:
-	default:
+	n, _, errno := unix.RawSyscall6(unix.SYS_RECVMMSG, uintptr(fd), uintptr(unsafe.Pointer(&in.headers)), batchSize, unix.MSG_DONTWAIT|unix.MSG_TRUNC, 0, 0)
+	if errno == unix.EAGAIN {
+		var length uintptr
+		length, _, errno = unix.Syscall6(unix.SYS_RECVFROM, uintptr(fd), uintptr(unsafe.Pointer(&in.buffers)), unsafe.Sizeof(message{}), unix.MSG_TRUNC, 0, 0)
+		n, in.headers[0].length = 1, uint32(length)
+	}
+	if in.count = int(n); errno != 0 {
+		in.count = 0
+	}
+	if errno != 0 && errno != unix.EINTR {
 		return errno
 	}
 	return nil
@@ -64,7 +71,7 @@ func (in *inbox) receive(fd int) error {
 // messages yields the datagrams that have a message's size.
 func (in *inbox) messages(yield func(*message) bool) {
 	for i := range in.count {
-		if h := &in.headers[i]; int(h.length) == len(message{}) && h.header.Flags&unix.MSG_TRUNC == 0 && !yield(&in.buffers[i]) {
+		if int(in.headers[i].length) == len(message{}) && !yield(&in.buffers[i]) {
 			return
 		}
 	}
@@ -77,7 +84,7 @@ type outbox struct {
 	stalls int // flushes in a row that left something
 }
 
-// add returns room for one more message, or nil if the box is full.
+// add returns room for one more message, not cleared, or nil if the box is full.
 func (o *outbox) add() *message {
 	if len(o.queue) == maxOutbox {
 		if o.sent == 0 {
@@ -85,19 +92,16 @@ func (o *outbox) add() *message {
 		}
 		o.queue, o.sent = o.queue[:copy(o.queue, o.queue[o.sent:])], 0
 	}
-	o.queue = append(o.queue, message{})
+	o.queue = slices.Grow(o.queue, 1)[:len(o.queue)+1]
 	return &o.queue[len(o.queue)-1]
 }
 
 // flush sends without blocking.
 func (o *outbox) flush(fd int) error {
 	for o.sent < len(o.queue) {
-		batch := o.queue[o.sent:min(o.sent+batchSize, len(o.queue))]
-		o.point(batch)
-		n, _, errno := unix.RawSyscall6(unix.SYS_SENDMMSG, uintptr(fd), uintptr(unsafe.Pointer(&o.headers)), uintptr(len(batch)), unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, 0, 0)
-		switch errno {
+		switch n, errno := o.send(fd, o.queue[o.sent:min(o.sent+batchSize, len(o.queue))]); errno {
 		case 0:
-			o.sent, o.stalls = o.sent+int(n), 0
+			o.sent, o.stalls = o.sent+n, 0
 		case unix.EAGAIN, unix.ENOBUFS, unix.EINTR:
 			o.stalls++
 			return nil
@@ -107,4 +111,15 @@ func (o *outbox) flush(fd int) error {
 	}
 	o.queue, o.sent = o.queue[:0], 0
 	return nil
+}
+
+func (v *vector) send(fd int, batch []message) (int, unix.Errno) {
+	const flags = unix.MSG_DONTWAIT | unix.MSG_NOSIGNAL
+	if len(batch) == 1 { // which is cheaper without headers
+		_, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, uintptr(fd), uintptr(unsafe.Pointer(&batch[0])), unsafe.Sizeof(message{}), flags, 0, 0)
+		return 1, errno
+	}
+	v.point(batch)
+	n, _, errno := unix.RawSyscall6(unix.SYS_SENDMMSG, uintptr(fd), uintptr(unsafe.Pointer(&v.headers)), uintptr(len(batch)), flags, 0, 0)
+	return int(n), errno
 }

@@ -101,7 +101,7 @@ func (c *client) serve() {
 			c.server.slots[c.slot] = nil
 			return
 		}
-		c.lastHeard, c.inBatch = f.Now(), true
+		c.lastHeard, c.inBatch = f.Now(), in.count > smallBatch
 		for m := range in.messages {
 			c.send(m)
 		}

@@ -39,7 +39,7 @@ func (c *client) send(m *message) {
 	if !method.IsResponse() {
 		mad.SetTID(mad.TID()&(1<<slotShift-1) | uint64(c.slot)<<slotShift)
 	}
-	*p = fabric.Packet{SourceQP: attrs.QP(wire.Uint32(m[12:])), DestQP: attrs.QP(wire.Uint32(m[8:])), Packet: p.Packet}
+	p.SourceQP, p.DestQP, p.QKey, p.Unpadded = attrs.QP(wire.Uint32(m[12:])), attrs.QP(wire.Uint32(m[8:])), 0, 0
 	p.MAD, p.SL, p.PKey = append(p.MAD[:0], mad...), 0, attrs.DefaultPKey
 	p.DLID, p.SLID = attrs.LID(wire.Uint16(m[0:])), attrs.LID(wire.Uint16(m[4:]))
 	if p.DestQP != 0 {

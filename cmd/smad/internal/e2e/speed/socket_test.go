@@ -16,14 +16,14 @@ func BenchmarkSocket(b *testing.B) {
 	file := fatTree(b, 8, 2)
 	for _, inFlight := range []int{64, 4, 1} {
 		b.Run(fmt.Sprint(inFlight, "-in-flight"), func(b *testing.B) {
-			compare(b, 7, func(start simulator) figures {
+			compare(b, 21, func(start simulator) figures {
 				s := start(b, file)
 				defer s.Kill()
 				c := s.NewClient(b)
 				if err := c.Connect("H0", false); err != nil {
 					b.Fatal(err)
 				}
-				return figures{"SMP/s": pump(b, c.Data, inFlight, 500*time.Millisecond)}
+				return figures{"SMP/s": pump(b, c.Data, inFlight, 250*time.Millisecond)}
 			})
 		})
 	}

@@ -97,7 +97,7 @@ func BenchmarkLoad(b *testing.B) {
 
 func BenchmarkSweep(b *testing.B) {
 	file := fatTree(b, 24, 3)
-	compare(b, 5, func(start simulator) figures {
+	compare(b, 3, func(start simulator) figures {
 		s := start(b, file)
 		loading := cpuTime(s)
 		began := time.Now()
