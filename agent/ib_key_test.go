@@ -103,11 +103,15 @@ func TestRepressNeedsTheKey(t *testing.T) {
 		r.bringUp()
 		r.lock(toH1, 0, 0)
 		r.console("Inject H[1] link-integrity")
-		trap := r.trap(129, 3)
-		r.key = wrongKey
-		r.repress(trap, toH1)
-		r.key = rightKey
-		r.repress(r.trap(129, 3), toH1)
+		r.eventually("a repress with a wrong key to be counted", func() bool {
+			trap := r.trap(129, 3)
+			r.key = wrongKey
+			r.sendRepress(trap)
+			r.key = rightKey
+			return r.get(toH1, 0x15, 0)[45] != 0
+		})
+		r.traps = nil
+		r.repress(r.trap(129, 3)) // it is still being sent
 		r.has(r.trap(0, 3), bytesAt{64 + 4: "0100", 74 + 2: "0001 0000 07 00 0002 00000000 0000000000000bad 00 00"})
 	})
 }

@@ -15,25 +15,24 @@ func TestEachCauseRaisesItsTrap(t *testing.T) {
 		r.editPort(0, toS, 3, bytesAt{43: "04"}) // enforce outbound
 		for _, tt := range []struct {
 			cause  string
-			from   route
 			notice string
 		}{
-			{"Unlink S[4]", toS, "81 000002 0080 0002 0000 0002"},
-			{"Inject S[9] link-integrity", toS, "81 000002 0081 0002 0000 0000 0002 09"},
-			{"Inject H[2] buffer-overrun", toH2, "81 000001 0082 0004 0000 0000 0004 02"},
-			{"Inject S[17] flow-watchdog", toS, "81 000002 0083 0002 0000 0000 0002 11"},
-			{`Describe S "x"`, toS, "84 000002 0090 0002 0000 0000 0002 00 01 6460da4c 0001 1c33"},
-			{"SysImageGuid S 0xabc", toS, "84 000002 0091 0002 0000 0000 0002 0000 0000000000000abc"},
-			{"Send M 3 pkey=0x8005 sl=3 qp=0x123456", toH1, "82 000001 0101 0003 0000 0000 0001 0003 00008005 30 000001 00 123456"},
-			{"Send M 3 qkey=0x0badcafe", toH1, "82 000001 0102 0003 0000 0000 0001 0003 0badcafe 00 000001 00 000001"},
-			{"Send M 4 pkey=0x8005 sl=3", toS, "82 000002 0103 0002 0000 fc00 0001 0004 8005 30 000001 00 000001" + strings.Repeat("00", 32) + "0002 03"},
+			{"Unlink S[4]", "81 000002 0080 0002 0000 0002"},
+			{"Inject S[9] link-integrity", "81 000002 0081 0002 0000 0000 0002 09"},
+			{"Inject H[2] buffer-overrun", "81 000001 0082 0004 0000 0000 0004 02"},
+			{"Inject S[17] flow-watchdog", "81 000002 0083 0002 0000 0000 0002 11"},
+			{`Describe S "x"`, "84 000002 0090 0002 0000 0000 0002 00 01 6460da4c 0001 1c33"},
+			{"SysImageGuid S 0xabc", "84 000002 0091 0002 0000 0000 0002 0000 0000000000000abc"},
+			{"Send M 3 pkey=0x8005 sl=3 qp=0x123456", "82 000001 0101 0003 0000 0000 0001 0003 00008005 30 000001 00 123456"},
+			{"Send M 3 qkey=0x0badcafe", "82 000001 0102 0003 0000 0000 0001 0003 0badcafe 00 000001 00 000001"},
+			{"Send M 4 pkey=0x8005 sl=3", "82 000002 0103 0002 0000 fc00 0001 0004 8005 30 000001 00 000001" + strings.Repeat("00", 32) + "0002 03"},
 		} {
 			r.console(tt.cause)
 			want := unhex(tt.notice)
 			trap := r.trap(want[5], want[7])
 			r.has(trap, bytesAt{0: "01 01 01 05 0000 0000", 16: "0002 0000 00000000 0000000000000000"})
 			r.is(trap[64:], tt.notice)
-			r.repress(trap, tt.from)
+			r.repress(trap)
 		}
 
 		r.lock(toH1, 0, 0)
@@ -50,7 +49,7 @@ func TestGIDTraps(t *testing.T) {
 			r.Helper()
 			trap := r.trap(number, 3)
 			r.has(trap, bytesAt{64: "83", 80: gid})
-			r.repress(trap, toH1)
+			r.repress(trap)
 		}
 		expect(64, "fe80000000000000 0000000000007001")
 		r.set(toH1, 0x14, 0, "0000000000000000 00000000000000a1")
@@ -75,10 +74,15 @@ func TestTrapIsResentUntilRepressed(t *testing.T) {
 		if again := r.trap(129, 3); again.TID() != first.TID() || uint32(first.TID()) == 0 {
 			r.Errorf("sent with TID %#x, then %#x", first.TID(), again.TID())
 		}
-		r.repress(first, toH1)
-		r.bench.Advance(200 * time.Millisecond)
-		if r.get(toH1, 0x11, 0); len(r.traps) > 0 {
-			r.Errorf("after the repress, and with GID traps off, got %v", r.traps)
+		r.repress(first)
+		r.eventually("ten intervals without it", func() bool {
+			r.repeats = 0
+			r.bench.Advance(200 * time.Millisecond)
+			r.get(toH1, 0x11, 0)
+			return r.repeats == 0
+		})
+		if len(r.traps) > 0 {
+			r.Errorf("with GID traps off, got %v", r.traps)
 		}
 		r.console("Inject H[1] link-integrity")
 		if r.trap(129, 3).TID() == first.TID() {

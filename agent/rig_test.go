@@ -69,7 +69,9 @@ type rig struct {
 	host  *testbench.Host
 	key   attrs.MKey // in every SMP
 	tid   uint32
-	traps []attrs.MAD
+
+	traps, repressed []attrs.MAD
+	repeats          int // of traps that were repressed
 }
 
 // onEveryPath runs a test on a fabric that no manager has touched, once for each path.
@@ -149,7 +151,7 @@ func (r *rig) exchange(m attrs.MAD) attrs.MAD {
 		case got := <-r.host.Inbox():
 			switch {
 			case got.Method() == attrs.MethodTrap:
-				r.traps = append(r.traps, got)
+				r.take(got)
 			case uint32(got.TID()) == r.tid:
 				return got
 			case uint32(got.TID()) == r.tid+1:
@@ -242,7 +244,7 @@ func (r *rig) trap(number, from byte) (found attrs.MAD) {
 	r.eventually("a trap", func() bool {
 		for len(r.host.Inbox()) > 0 {
 			if m := <-r.host.Inbox(); m.Method() == attrs.MethodTrap {
-				r.traps = append(r.traps, m)
+				r.take(m)
 			}
 		}
 		i := slices.IndexFunc(r.traps, func(m attrs.MAD) bool { return m[64+5] == number && m[64+7] == from })
@@ -255,15 +257,30 @@ func (r *rig) trap(number, from byte) (found attrs.MAD) {
 	return found
 }
 
-// repress answers a trap, and forgets its copies.
-func (r *rig) repress(trap attrs.MAD, to route) {
-	r.Helper()
+// take keeps a trap for the test. The kernel drops a repress that comes between
+// two sendings of its trap, so a repeat is repressed again, as by a manager.
+func (r *rig) take(trap attrs.MAD) {
+	if !slices.ContainsFunc(r.repressed, sameMAD(trap)) {
+		r.traps = append(r.traps, trap)
+		return
+	}
+	r.repeats++
+	r.sendRepress(trap)
+}
+
+func sameMAD(a attrs.MAD) func(attrs.MAD) bool {
+	return func(b attrs.MAD) bool { return bytes.Equal(a, b) }
+}
+
+func (r *rig) sendRepress(trap attrs.MAD) {
 	repress := slices.Clone(trap)
 	repress.SetMethod(attrs.MethodTrapRepress)
 	repress.SetMKey(r.key)
-	if err := r.host.Send(attrs.LID(trap[64+7]), repress); err != nil && r.key == 0 {
-		r.Fatal(err)
-	}
-	r.exchange(r.smp(to, 0x20, 0, 0, nil)) // answered once the repress has been seen, whatever the key
-	r.traps = slices.DeleteFunc(r.traps, func(m attrs.MAD) bool { return bytes.Equal(m, trap) })
+	_ = r.host.Send(attrs.LID(trap[64+7]), repress) // a wrong key is a drop
+}
+
+// repress answers a trap, and forgets its copies.
+func (r *rig) repress(trap attrs.MAD) {
+	r.sendRepress(trap)
+	r.repressed, r.traps = append(r.repressed, trap), slices.DeleteFunc(r.traps, sameMAD(trap))
 }

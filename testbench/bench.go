@@ -171,8 +171,14 @@ func (b *Bench) Watch(fn func(node string, r agent.Report)) (stop func()) {
 // Started returns a channel that is closed once the Start command has succeeded.
 func (b *Bench) Started() <-chan struct{} { return b.service.started }
 
-// Done returns a channel that the Quit command and Close close.
+// Done returns a channel that the Quit command, Close and a failure close.
 func (b *Bench) Done() <-chan struct{} { return b.service.done }
+
+// Err returns the failure that closed Done, if one did.
+func (b *Bench) Err() (err error) {
+	b.fabric.Do(func() { err = b.service.err })
+	return err
+}
 
 // Close closes the bench's sockets and stops its clock.
 func (b *Bench) Close() { b.service.close() }

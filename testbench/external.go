@@ -31,6 +31,10 @@ func (b *Bench) External(node, dir string) (err error) {
 		var detach func()
 		if detach, err = external.Attach(port.Node, dir, s.options.GIDTraps, s.options.Log); err == nil {
 			s.closers = append(s.closers, detach)
+			b.fabric.OnLostMemory(func() {
+				s.err = errors.New("the register window of an external node was shortened")
+				s.quit()
+			})
 		}
 	})
 	return err

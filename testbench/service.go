@@ -26,6 +26,7 @@ type service struct {
 	verbosity     int
 	stopDropLog   func()
 	started, done chan struct{}
+	err           error // what ended the bench
 	quit          func()
 }
 

@@ -123,7 +123,7 @@ func runSim(ctx context.Context, topology string, flags *simFlags) error {
 	case <-ctx.Done():
 	case <-bench.Done():
 	}
-	return nil
+	return bench.Err()
 }
 
 // createPrivate empties or creates a file that only its owner can read.

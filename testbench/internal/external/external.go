@@ -49,6 +49,8 @@ func Attach(n *fabric.Node, dir string, gidTraps bool, log *slog.Logger) (detach
 	ownChip, ownAgent, ownInfo := n.Chip, n.SMA, n.Info
 	n.Chip, n.Info, n.External = c, c.Info(), true
 	n.SMA = mailbox{c, func(port attrs.PortNum, command hw.Command) { n.Port(port).Commanded(command) }}
+	restore := func() { n.Chip, n.SMA, n.Info, n.External = ownChip, ownAgent, ownInfo, false }
+	n.Fabric.OnLostMemory(restore)
 
 	var running sync.WaitGroup
 	running.Go(func() {
@@ -59,9 +61,10 @@ func Attach(n *fabric.Node, dir string, gidTraps bool, log *slog.Logger) (detach
 	return func() {
 		c.Stop()
 		running.Wait()
-		// What still reads the node must not find the window unmapped.
-		n.Fabric.Do(func() { n.Chip, n.SMA, n.Info, n.External = ownChip, ownAgent, ownInfo, false })
-		c.Close()
+		n.Fabric.Do(func() {
+			restore() // what still reads the node must not find the window unmapped
+			c.Close()
+		})
 	}, nil
 }
 

@@ -9,6 +9,7 @@ package fabric
 import (
 	"fmt"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -36,8 +37,9 @@ type Fabric struct {
 	delayed  int
 	random   *rand.Rand
 
-	watchers hooks[func(*Node, agent.Report)]
-	taps     hooks[func(from *Port, p *Packet, dropped Reason)]
+	onLostMemory hooks[func()]
+	watchers     hooks[func(*Node, agent.Report)]
+	taps         hooks[func(from *Port, p *Packet, dropped Reason)]
 
 	// Work that waits for the packet in flight to finish.
 	moving  bool
@@ -53,10 +55,31 @@ type Fabric struct {
 func (f *Fabric) Do(fn func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if len(f.onLostMemory) > 0 {
+		defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+		defer f.surviveLostMemory()
+	}
 	f.clock.tick()
 	fn()
 	f.settle()
 	f.clock.arm()
+}
+
+// OnLostMemory calls fn if a chip's mapped file turns out to have been
+// shortened. The work in hand is abandoned, so the fabric should be closed.
+func (f *Fabric) OnLostMemory(fn func()) { f.onLostMemory.add(fn, false) }
+
+func (f *Fabric) surviveLostMemory() {
+	switch cause := recover().(type) {
+	case nil:
+	case interface{ Addr() uintptr }:
+		f.moving = false
+		for _, fn := range f.onLostMemory {
+			(*fn)()
+		}
+	default:
+		panic(cause)
+	}
 }
 
 // settle polls the agents that have news, and trains the links that can.

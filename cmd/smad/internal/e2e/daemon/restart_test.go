@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
@@ -205,18 +206,18 @@ func TestDaemonRecoversWithItsChip(t *testing.T) {
 	must(t, r.host.BringUp())
 }
 
-func TestWindowThatShrinksEndsTheDaemonCleanly(t *testing.T) {
+func TestWindowThatShrinksEndsBothSidesCleanly(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, "H1")
-	// A copy, since the bench in this process would not survive it.
-	window, err := os.ReadFile(r.path("H1", "regs"))
-	must(t, err)
-	must(t, os.WriteFile(r.path("regs"), window, 0o600))
-	must(t, os.WriteFile(r.path("smad.toml"), []byte("control = ''\nstate.file = 'state'\nregs.window = 'regs'"), 0o600))
-	daemon := r.Daemon(".")
-	must(t, os.Truncate(r.path("regs"), 0))
-	if _ = daemon.Wait(); daemon.Cmd.ProcessState.ExitCode() != 1 {
-		t.Errorf("it ended with %v", daemon.Cmd.ProcessState)
+	s := peertest.StartSim(t, peertest.FatTree(4, 2), "--external=H1=h1")
+	config := "control = ''\nstate.file = 'state'\nregs.window = 'h1/regs'" // with no interrupt, it looks by itself
+	must(t, os.WriteFile(filepath.Join(s.Dir, "smad.toml"), []byte(config), 0o600))
+	daemon := s.Daemon(".")
+	must(t, os.Truncate(filepath.Join(s.Dir, "h1", "regs"), 0))
+	_, _ = s.TryCtl("Unlink H1")
+	for p, says := range map[*peertest.Process]string{daemon: "smad: the device's memory is gone", s.Process: "smad: the register window of an external node was shortened"} {
+		if _ = p.Wait(); p.Cmd.ProcessState.ExitCode() != 1 {
+			t.Errorf("%v ended with %v", p.Cmd.Args, p.Cmd.ProcessState)
+		}
+		wantText(t, p.Output(), says)
 	}
-	wantText(t, daemon.Output(), "smad: the device's memory is gone")
 }
