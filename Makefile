@@ -50,7 +50,7 @@ lint:
 
 bench: peers build
 	@wc -c bin/smad
-	$(GO) test -p 1 -run '^$$' -bench . -timeout 30m ./...
+	$(GO) test -p 1 -run '^$$' -bench . -timeout 1h ./...
 
 dist:
 	for arch in $(ARCHES); do GOOS=linux GOARCH=$$arch $(BUILD) -o dist/smad-linux-$$arch ./cmd/smad || exit; done

@@ -36,8 +36,11 @@ func plug(t *testing.T, name string, roce bool) *end {
 func (e *end) reaches(t *testing.T, far *end, lid attrs.LID) {
 	t.Helper()
 	rig.Eventually(t, "carrier", func() bool { return e.Carrier() && far.Carrier() })
-	rig.Must(t, e.Send(&attrs.Datagram{DLID: lid}))
-	rig.Eventually(t, "the datagram", func() bool { return far.lastDLID.Load() == uint32(lid) })
+	// The kernel shows carrier a moment before it passes frames.
+	rig.Eventually(t, "the datagram", func() bool {
+		rig.Must(t, e.Send(&attrs.Datagram{DLID: lid}))
+		return far.lastDLID.Load() == uint32(lid)
+	})
 }
 
 func TestCableFollowsItsNetdev(t *testing.T) {

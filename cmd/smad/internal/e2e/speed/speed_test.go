@@ -97,7 +97,7 @@ func BenchmarkLoad(b *testing.B) {
 
 func BenchmarkSweep(b *testing.B) {
 	file := fatTree(b, 24, 3)
-	compare(b, 3, func(start simulator) figures {
+	compare(b, 5, func(start simulator) figures {
 		s := start(b, file)
 		loading := cpuTime(s)
 		began := time.Now()
@@ -132,11 +132,13 @@ func BenchmarkScale(b *testing.B) {
 			s := smad(b, file)
 			b.ReportMetric(float64(time.Since(began).Microseconds())/float64(nodes), "load-us/node")
 			began = time.Now()
-			if found := strings.Count(s.Tool("H0", "ibnetdiscover"), "\nsysimgguid="); found != nodes {
-				b.Fatalf("ibnetdiscover found %d of %d nodes", found, nodes)
+			out, err := s.Preload("H0", "ibnetdiscover").Output() // which takes minutes: its own cost is quadratic
+			if found := strings.Count(string(out), "\nsysimgguid="); err != nil || found != nodes {
+				b.Fatalf("ibnetdiscover found %d of %d nodes (%v)", found, nodes, err)
 			}
 			b.ReportMetric(time.Since(began).Seconds(), "ibnetdiscover-s")
-			megabytes, _ := finish(s)
+			megabytes, cpu := finish(s)
+			b.ReportMetric(cpu, "bench-cpu-s")
 			b.ReportMetric(megabytes*1024/float64(nodes), "kB/node")
 			b.ReportMetric(0, "ns/op")
 		})
