@@ -93,6 +93,14 @@ func TestLIDRoutingCrossesManySwitches(t *testing.T) {
 	wantText(t, f.tool("smpquery nodedesc %d", f.lid("S59")), ".S59")
 }
 
+func TestLargeFabricNeedsNoFlag(t *testing.T) {
+	t.Parallel()
+	f := startBench(t, peertest.FatTree(24, 3))
+	if found := len(readDump(f.tool("ibnetdiscover")).descriptions); found != 4176 {
+		t.Errorf("found %d of 4176 nodes", found)
+	}
+}
+
 func TestMutedNodeCostsOnlyItself(t *testing.T) {
 	t.Parallel()
 	f := startBench(t, peertest.FatTree(8, 2))

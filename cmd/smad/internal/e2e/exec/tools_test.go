@@ -157,7 +157,7 @@ Switch 4 "B"
 }
 
 // BenchmarkSweep times opensm from its start to the end of its first sweep of a
-// 648-host tree, on the same bench by either way in.
+// 4,176-node tree, on the same bench by either way in.
 func BenchmarkSweep(b *testing.B) {
 	for _, way := range []struct {
 		name  string
@@ -166,7 +166,7 @@ func BenchmarkSweep(b *testing.B) {
 		b.Run(way.name, func(b *testing.B) {
 			for b.Loop() {
 				b.StopTimer()
-				sim := peertest.StartSim(b, peertest.FatTree(36, 2))
+				sim := peertest.StartSim(b, peertest.FatTree(24, 3))
 				b.StartTimer()
 				opensm := way.start(sim, "H0", "").WaitUp()
 				b.StopTimer()
