@@ -49,7 +49,7 @@ lint:
 	.ci/lint
 
 bench: peers build
-	@wc -c bin/smad
+	@wc -c bin/smad && test $$(wc -c <bin/smad) -le 16000000
 	$(GO) test -p 1 -run '^$$' -bench . -timeout 1h ./...
 
 dist:

@@ -16,10 +16,11 @@ func (p *Port) toAgent(packet *Packet) (_ Outcome, again bool) {
 func (p *Port) handle(packet *Packet) (_ Outcome, again bool) {
 	n, m := p.Node, packet.MAD
 	forNode, method := isRequestForNode(m), m.Method()
-	if forNode || n.External {
+	sent := n.SMA.Handle(n.Fabric.Now(), &packet.Packet)
+	// A Get that was answered leaves the agent nothing new to do.
+	if n.External || forNode && (!sent || method != attrs.MethodGet) {
 		n.Wake()
 	}
-	sent := n.SMA.Handle(n.Fabric.Now(), &packet.Packet)
 	if forNode && method == attrs.MethodSet {
 		n.Changed()
 	}
