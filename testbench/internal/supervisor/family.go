@@ -72,11 +72,26 @@ func (s *supervisor) wait(f *family, command int, thread *filteredThread, served
 		case <-stopping:
 			f.terminate()
 		case failure := <-served:
+			if failure == nil {
+				defer f.bury()
+			}
 			served, err = nil, errors.Join(err, failure)
 			stop()
 		}
 	}
 	return status, err
+}
+
+// bury collects the children that were told to end. The filter's listener hangs
+// up while the last is still exiting, before it can be reaped.
+func (f *family) bury() {
+	for pid := range f.warned {
+		for {
+			if _, err := unix.Wait4(pid, nil, 0, nil); !errors.Is(err, unix.EINTR) {
+				break
+			}
+		}
+	}
 }
 
 // reap collects the children that have ended, and returns the status of one.
