@@ -15,8 +15,6 @@ import (
 // Options adjusts reading.
 type Options struct {
 	AllowDuplicateGUIDs bool
-	// GUIDBase is added to the default GUIDs.
-	GUIDBase attrs.GUID
 }
 
 // parser is the state that lines leave for the lines after them.
@@ -57,12 +55,11 @@ func (e lineError) Error() string { return fmt.Sprintf("%v: %v", e.at, e.err) }
 
 // Read parses a topology. Errors start with name and the line.
 func Read(name string, r io.Reader, options Options) (*Topology, error) {
-	base := options.GUIDBase
 	p := &parser{
 		options: options, byID: map[string]*Node{}, byGUID: map[attrs.GUID]*Node{},
 		rate: Rate{attrs.Width1x | attrs.Width4x, attrs.SDR},
 		// ibsim starts routers at 0, which is no GUID: opensm ignores that node.
-		guid: [...]attrs.GUID{attrs.CA: base + 0x100000, attrs.Switch: base + 0x200000, attrs.Router: base + 0x300000},
+		guid: [...]attrs.GUID{attrs.CA: 0x100000, attrs.Switch: 0x200000, attrs.Router: 0x300000},
 	}
 	p.guidFloor, p.Aliases = p.guid, map[string]End{}
 	if f, ok := r.(*os.File); ok {
