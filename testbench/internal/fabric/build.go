@@ -52,7 +52,7 @@ func New(t *topology.Topology, o Options) (*Fabric, error) {
 		}
 	}
 	for i, n := range f.Nodes {
-		a, err := agent.New(silicon{n.Chip, n}, agent.Options{GIDTraps: o.GIDTraps, Watch: n.Report})
+		a, err := agent.New(&silicon{n.Chip.(*mem.Device), n}, agent.Options{GIDTraps: o.GIDTraps, Watch: n.Report})
 		if err != nil {
 			return nil, fmt.Errorf("%v: %q: %w", t.Nodes[i].At, n.ID, err)
 		}

@@ -27,7 +27,7 @@ func (f *Fabric) leave(n *Node, p *Packet) (*Port, Outcome) {
 // forward is leave for a packet that has come in by a port.
 func (f *Fabric) forward(in *Port, p *Packet) (*Port, Outcome) {
 	if p.DLID == attrs.PermissiveLID {
-		return f.relay(in, p)
+		return relay(in, p)
 	}
 	// Forwarding depends on the DLID alone, so meeting a switch twice is a loop.
 	for range f.switches + 1 {
@@ -55,32 +55,6 @@ func (f *Fabric) forward(in *Port, p *Packet) (*Port, Outcome) {
 	return nil, f.drop(in, p, RoutingLoop)
 }
 
-// relay moves a directed-route SMP through the switches in the middle of its
-// path. Their agents only step it, so none of consume's checks concern it, and
-// these hops are most of a sweep.
-func (f *Fabric) relay(in *Port, p *Packet) (*Port, Outcome) {
-	m := p.MAD
-	if !p.isSMP() || !m.Valid() || !m.IsDirected() {
-		return in, Outcome{}
-	}
-	first, last := 1, int(m.HopCount())-1
-	if m.Returning() {
-		first, last = 2, last+1
-	}
-	for pointer := int(m.HopPointer()); pointer >= first && pointer <= last && !in.Node.External; pointer = int(m.HopPointer()) {
-		n := in.Node
-		if p.Port = in.Num; !n.SMA.Handle(f.clock.now, &p.Packet) {
-			return nil, f.drop(in, p, AgentSilent)
-		}
-		out := n.Port(p.Port)
-		var outcome Outcome
-		if in, outcome = out.cross(p, out); in == nil {
-			return nil, outcome
-		}
-	}
-	return in, Outcome{}
-}
-
 // Route returns the port that a switch's linear table gives for a LID, or nil.
 func (n *Node) Route(lid attrs.LID) *Port {
 	entry := n.Fabric.scratch[:1]
@@ -93,15 +67,8 @@ func (n *Node) Route(lid attrs.LID) *Port {
 // cross sends a packet, which came into the node by from, over p's cable. It
 // returns the far port, or nil.
 func (p *Port) cross(packet *Packet, from *Port) (*Port, Outcome) {
-	// The usual case, in which exit and enter would only count.
-	if far := p.peer; p.up && far != nil && packet.isSMP() && far.Errors().Percent == 0 && !p.isOmniPath() {
-		words := packet.words()
-		p.traffic[XmitPackets]++
-		p.traffic[XmitWords] += words
-		far.traffic[RcvPackets]++
-		far.traffic[RcvWords] += words
-		packet.Local = false
-		return far, Outcome{}
+	if packet.isSMP() && p.isClear() {
+		return p.pass(packet), Outcome{}
 	}
 	f := p.Node.Fabric
 	if why := p.exit(packet, from); why != "" {
@@ -115,6 +82,22 @@ func (p *Port) cross(packet *Packet, from *Port) (*Port, Outcome) {
 		return nil, f.drop(p.peer, packet, why)
 	}
 	return p.peer, Outcome{}
+}
+
+// isClear reports the usual case, in which exit and enter would only count an SMP.
+func (p *Port) isClear() bool {
+	return p.up && p.peer != nil && p.peer.Errors().Percent == 0 && !p.isOmniPath()
+}
+
+// pass is cross for an SMP and a clear cable.
+func (p *Port) pass(smp *Packet) *Port {
+	far, words := p.peer, smp.words()
+	p.traffic[XmitPackets]++
+	p.traffic[XmitWords] += words
+	far.traffic[RcvPackets]++
+	far.traffic[RcvWords] += words
+	smp.Local = false
+	return far
 }
 
 // exit checks and counts a packet that is about to leave by p.

@@ -6,6 +6,7 @@ import (
 	"github.com/smad/smad/agent"
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/hw/mem"
 )
 
 // Chip is a node's hardware, seen from the hardware's side. *mem.Device is one.
@@ -45,12 +46,12 @@ type Node struct {
 
 // silicon is the device that a node's agent sees: commands reach the cable.
 type silicon struct {
-	Chip
+	*mem.Device
 	node *Node
 }
 
-func (s silicon) Control(n attrs.PortNum, c hw.Command) error {
-	err := s.Chip.Control(n, c)
+func (s *silicon) Control(n attrs.PortNum, c hw.Command) error {
+	err := s.Device.Control(n, c)
 	if err == nil {
 		s.node.Port(n).Commanded(c)
 	}

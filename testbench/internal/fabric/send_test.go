@@ -1,12 +1,10 @@
 package fabric_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/testbench/internal/fabric"
-	"github.com/smad/smad/testbench/internal/topology"
 )
 
 const chain = `
@@ -23,14 +21,7 @@ Hca 1 "B"
 
 // BenchmarkFourHops is the bench's own share of a request over a socket.
 func BenchmarkFourHops(b *testing.B) {
-	t, err := topology.Read("chain", strings.NewReader(chain), topology.Options{})
-	if err != nil {
-		b.Fatal(err)
-	}
-	f, err := fabric.New(t, fabric.Options{})
-	if err != nil {
-		b.Fatal(err)
-	}
+	f := build(b, chain, fabric.Options{})
 	from, replies := f.Nodes[0].Port(1), 0
 	from.Listen(func(*fabric.Packet) bool {
 		replies++
