@@ -2,6 +2,7 @@ package ibsim
 
 import (
 	"fmt"
+	"runtime"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -86,12 +87,18 @@ func (c *client) close(why string) {
 	c.server.note("client detached", "slot", c.slot, "why", why)
 }
 
+// yieldEvery is half of the runtime's time slice. A goroutine that overruns the
+// slice loses its processor in the next system call, and the runtime's monitor
+// then polls every 20 us for a while, on the core that the client needs.
+const yieldEvery = 5 * time.Millisecond
+
 // serve answers the client's MADs, a batch at a time. It blocks a thread in the
 // kernel: that wakes sooner than the runtime's poller.
 func (c *client) serve() {
 	f, in := c.server.fabric, newInbox()
 	done := false
 	var err error
+	var now, yielded time.Duration
 	batch := func() {
 		if err != nil {
 			c.close(err.Error())
@@ -101,7 +108,8 @@ func (c *client) serve() {
 			c.server.slots[c.slot] = nil
 			return
 		}
-		c.lastHeard, c.inBatch = f.Now(), in.count > smallBatch
+		now = f.Now()
+		c.lastHeard, c.inBatch = now, in.count > smallBatch
 		for m := range in.messages {
 			c.send(m)
 		}
@@ -110,7 +118,10 @@ func (c *client) serve() {
 	}
 	for !done {
 		err = in.receive(c.fd)
-		f.Do(batch)
+		if f.Do(batch); now-yielded >= yieldEvery {
+			yielded = now
+			runtime.Gosched()
+		}
 	}
 }
 
