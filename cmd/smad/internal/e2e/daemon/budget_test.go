@@ -6,11 +6,8 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
-	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -139,31 +136,6 @@ func BenchmarkDaemonAllocations(b *testing.B) {
 	}
 }
 
-// memory reads a line of the process's status, in bytes.
-func memory(t testing.TB, p *peertest.Process, name string) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Cmd.Process.Pid))
-	must(t, err)
-	kB, err := strconv.ParseFloat(string(regexp.MustCompile(name + `:\s+(\d+)`).FindSubmatch(status)[1]), 64)
-	must(t, err)
-	return kB * 1024
-}
-
-// cpuTime returns how long all threads of the process have run.
-func cpuTime(t testing.TB, p *peertest.Process) (sum time.Duration) {
-	files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/schedstat", p.Cmd.Process.Pid))
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		must(t, err)
-		ns, err := strconv.ParseInt(strings.Fields(string(text))[0], 10, 64)
-		must(t, err)
-		sum += time.Duration(ns)
-	}
-	if sum == 0 {
-		t.Skip("the kernel keeps no schedstat")
-	}
-	return sum
-}
-
 // report shows a figure in place of the time, and fails above its budget.
 func report(b *testing.B, value, budget float64, unit string) {
 	b.ReportMetric(0, "ns/op")
@@ -176,9 +148,9 @@ func BenchmarkDaemonResident(b *testing.B) {
 	for b.Loop() {
 		p := newDriver(b).start()
 		scrape(b, p)
-		report(b, memory(b, p, "VmRSS")/megabyte, 16, "MB-resident")
-		b.ReportMetric(memory(b, p, "VmHWM")/megabyte, "MB-peak")
-		b.ReportMetric(memory(b, p, "RssAnon")/megabyte, "MB-anonymous")
+		report(b, p.Memory("VmRSS")/megabyte, 16, "MB-resident")
+		b.ReportMetric(p.Memory("VmHWM")/megabyte, "MB-peak")
+		b.ReportMetric(p.Memory("RssAnon")/megabyte, "MB-anonymous")
 		p.Kill()
 	}
 }
@@ -188,9 +160,9 @@ func BenchmarkDaemonIdle(b *testing.B) {
 	p := newDriver(b).start()
 	time.Sleep(time.Second) // for the runtime's threads to park
 	for b.Loop() {
-		before := cpuTime(b, p)
+		before := p.CPUTime()
 		time.Sleep(period)
-		report(b, float64((cpuTime(b, p)-before).Microseconds())/period.Seconds(), 100, "CPU-µs/s")
+		report(b, float64((p.CPUTime()-before).Microseconds())/period.Seconds(), 100, "CPU-µs/s")
 	}
 }
 
@@ -206,7 +178,7 @@ func BenchmarkDaemonTenMillionSMPs(b *testing.B) {
 			d.deliver(bad)
 			d.exchange(requests[i%len(requests)])
 		}
-		return memory(b, p, "RssAnon")
+		return p.Memory("RssAnon")
 	}
 	before := run(100_000)
 	for b.Loop() {

@@ -2,7 +2,6 @@ package opa_test
 
 import (
 	"fmt"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -70,8 +69,7 @@ func BenchmarkActivate(b *testing.B) {
 		f.logsSince(0, sweepEnd)
 		b.ReportMetric(time.Since(start).Seconds(), "s-to-Active")
 		b.ReportMetric(number(`([\d.]+) sec sweep`, f.log()), "s-sweep")
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", f.Cmd.Process.Pid))
-		b.ReportMetric(number(`VmHWM:\s*(\d+)`, string(status))/1024, "bench-MB")
+		b.ReportMetric(f.Memory("VmHWM")/(1<<20), "bench-MB")
 		f.wantAllActive()
 		f.fm.Kill()
 		f.Kill()

@@ -16,7 +16,7 @@ func BenchmarkSocket(b *testing.B) {
 	file := fatTree(b, 8, 2)
 	for _, inFlight := range []int{64, 4, 1} {
 		b.Run(fmt.Sprint(inFlight, "-in-flight"), func(b *testing.B) {
-			compare(b, 21, func(start simulator) figures {
+			compare(b, 101, func(start simulator) figures {
 				s := start(b, file)
 				defer s.Kill()
 				c := s.NewClient(b)

@@ -5,9 +5,7 @@ package speed_test
 import (
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -77,14 +75,6 @@ func fatTree(b *testing.B, radix, levels int) string {
 	return peertest.WriteFile(b, "tree.topo", peertest.FatTree(radix, levels))
 }
 
-// finish ends a simulator, and returns its peak resident size and its CPU time.
-func finish(s *peertest.Sim) (megabytes, seconds float64) {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Cmd.Process.Pid))
-	kilobytes, _ := strconv.Atoi(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]))
-	s.Kill()
-	return float64(kilobytes) / 1024, (s.Cmd.ProcessState.UserTime() + s.Cmd.ProcessState.SystemTime()).Seconds()
-}
-
 func BenchmarkLoad(b *testing.B) {
 	file := fatTree(b, 36, 3)
 	compare(b, 3, func(start simulator) figures {
@@ -97,9 +87,10 @@ func BenchmarkLoad(b *testing.B) {
 
 func BenchmarkSweep(b *testing.B) {
 	file := fatTree(b, 24, 3)
-	compare(b, 5, func(start simulator) figures {
+	compare(b, 9, func(start simulator) figures {
 		s := start(b, file)
-		loading := cpuTime(s)
+		defer s.Kill()
+		loading := s.CPUTime()
 		began := time.Now()
 		sm := s.OpenSM("H0", "force_log_flush FALSE", "--once")
 		if err := sm.Wait(); err != nil {
@@ -107,19 +98,8 @@ func BenchmarkSweep(b *testing.B) {
 		}
 		wall := time.Since(began).Seconds()
 		sm.WaitUp()
-		megabytes, cpu := finish(s)
-		return figures{"wall-s": wall, "cpu-s": cpu - loading, "MB": megabytes}
+		return figures{"wall-s": wall, "cpu-s": (s.CPUTime() - loading).Seconds(), "MB": s.Memory("VmHWM") / (1 << 20)}
 	})
-}
-
-// cpuTime returns the CPU seconds that a running simulator has had.
-func cpuTime(s *peertest.Sim) float64 {
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", s.Cmd.Process.Pid))
-	fields := strings.Fields(string(stat))
-	user, _ := strconv.ParseFloat(fields[13], 64)
-	system, _ := strconv.ParseFloat(fields[14], 64)
-	const ticks = 100
-	return (user + system) / ticks
 }
 
 // BenchmarkScale shows the cost of a node as the fabric fills the LID space.
@@ -137,9 +117,8 @@ func BenchmarkScale(b *testing.B) {
 				b.Fatalf("ibnetdiscover found %d of %d nodes (%v)", found, nodes, err)
 			}
 			b.ReportMetric(time.Since(began).Seconds(), "ibnetdiscover-s")
-			megabytes, cpu := finish(s)
-			b.ReportMetric(cpu, "bench-cpu-s")
-			b.ReportMetric(megabytes*1024/float64(nodes), "kB/node")
+			b.ReportMetric(s.CPUTime().Seconds(), "bench-cpu-s")
+			b.ReportMetric(s.Memory("VmHWM")/1024/float64(nodes), "kB/node")
 			b.ReportMetric(0, "ns/op")
 		})
 	}
