@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
 
 	"github.com/smad/smad/cmd/smad/internal/ctl"
 )
@@ -99,20 +100,30 @@ func (c *Config) resolve(path string) string {
 	return filepath.Join(filepath.Dir(c.path), path)
 }
 
-// A string whose type checks it in UnmarshalText gets its line into the error.
-// The types are structs, so that the decoder cannot store a bare number.
+// isNot is the error of an UnmarshalText, in the form that the decoder finds a
+// line for. The types are structs, so that it cannot store a bare number unchecked.
+func isNot(text []byte, wanted string) error {
+	return unstable.NewParserError(text, "%q is not %s", text, wanted)
+}
 
 // duration is a time such as "100ms".
 type duration struct{ time.Duration }
 
 func (d *duration) UnmarshalText(text []byte) (err error) {
 	if d.Duration, err = time.ParseDuration(string(text)); err != nil || d.Duration <= 0 {
-		return fmt.Errorf(`%q is not a positive time with a unit, such as "100ms"`, text)
+		return isNot(text, `a positive time with a unit, such as "100ms"`)
 	}
 	return nil
 }
 
 type logLevel struct{ slog.Level }
+
+func (l *logLevel) UnmarshalText(text []byte) error {
+	if l.Level.UnmarshalText(text) != nil {
+		return isNot(text, `"debug", "info", "warn" or "error"`)
+	}
+	return nil
+}
 
 // Logger returns the log that the configuration asks for.
 func (c *Config) Logger(out io.Writer) *slog.Logger {

@@ -24,7 +24,11 @@ func TestMistakesAreRefused(t *testing.T) {
 	const device = "[regs]\nwindow = 'w'\n"
 	for text, want := range map[string]string{
 		device + "windoe = 'w'\n[metric]":   "smad.toml:3: \"regs.windoe\" is an unknown key\nsmad.toml:4: \"metric\" is an unknown key",
-		device + "timeout = 100":            `smad.toml: "100" is not a positive time with a unit`,
+		device + "timeout = 100":            `smad.toml:3: toml: "100" is not a positive time with a unit`,
+		device + "timeout = 0.5":            `smad.toml:3: toml: "0.5" is not a positive time`,
+		device + "poll = true":              `smad.toml:3: toml: "true" is not a positive time`,
+		device + `poll = "1\ts"`:            `smad.toml:3: toml: "1\ts" is not a positive time`,
+		device + "[log]\nlevel = 3":         `smad.toml:4: toml: "3" is not "debug"`,
 		device + "poll = '-1s'":             "smad.toml:3: ",
 		device + "uio-map = -1":             "smad.toml:3: ",
 		device + "window = 'x'":             "smad.toml:3: ",

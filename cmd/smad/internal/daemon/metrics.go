@@ -24,7 +24,7 @@ func (l *listenAddress) UnmarshalText(text []byte) error {
 		l.address = "127.0.0.1:" + l.address
 	}
 	if _, err := netip.ParseAddrPort(strings.Replace(l.address, "localhost:", "127.0.0.1:", 1)); err != nil {
-		return fmt.Errorf(`%q is not a port, or an IP address and a port such as "0.0.0.0:9316"`, text)
+		return isNot(text, `a port, or an IP address and a port such as "0.0.0.0:9316"`)
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ func (p *peer) UnmarshalText(text []byte) error {
 		p.prefix, _ = netip.ParsePrefix(string(text))
 	}
 	if !p.prefix.IsValid() || p.prefix.Addr().Is4In6() {
-		return fmt.Errorf(`%q is not an address or a range, such as "fe80::1" or "192.0.2.0/24"`, text)
+		return isNot(text, `an address or a range, such as "fe80::1" or "192.0.2.0/24"`)
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ func (g *hexGUID) UnmarshalText(text []byte) error {
 	digits, isHex := strings.CutPrefix(strings.ToLower(string(text)), "0x")
 	n, err := strconv.ParseUint(digits, 16, 64)
 	if g.value = attrs.GUID(n); err != nil || n == 0 || !isHex {
-		return fmt.Errorf(`%q is not a GUID, such as "0x0200000000000001"`, text)
+		return isNot(text, `a GUID, such as "0x0200000000000001"`)
 	}
 	return nil
 }
