@@ -2,13 +2,13 @@ package ibsim
 
 import (
 	"fmt"
-	"runtime"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/testbench/internal/fabric"
+	"github.com/smad/smad/testbench/internal/timeslice"
 )
 
 // client is one attached program. Its fields are guarded by the fabric's lock.
@@ -87,18 +87,12 @@ func (c *client) close(why string) {
 	c.server.note("client detached", "slot", c.slot, "why", why)
 }
 
-// yieldEvery is half of the runtime's time slice. A goroutine that overruns the
-// slice loses its processor in the next system call, and the runtime's monitor
-// then polls every 20 us for a while, on the core that the client needs.
-const yieldEvery = 5 * time.Millisecond
-
 // serve answers the client's MADs, a batch at a time. It blocks a thread in the
 // kernel: that wakes sooner than the runtime's poller.
 func (c *client) serve() {
 	f, in := c.server.fabric, newInbox()
 	done := false
 	var err error
-	var now, yielded time.Duration
 	batch := func() {
 		if err != nil {
 			c.close(err.Error())
@@ -108,20 +102,16 @@ func (c *client) serve() {
 			c.server.slots[c.slot] = nil
 			return
 		}
-		now = f.Now()
-		c.lastHeard, c.inBatch = now, in.count > smallBatch
+		c.lastHeard, c.inBatch = f.Now(), in.count > smallBatch
 		for m := range in.messages {
 			c.send(m)
 		}
 		c.inBatch = false
 		c.flush()
 	}
-	for !done {
+	for slice := new(timeslice.Slice); !done; slice.Renew() {
 		err = in.receive(c.fd)
-		if f.Do(batch); now-yielded >= yieldEvery {
-			yielded = now
-			runtime.Gosched()
-		}
+		f.Do(batch)
 	}
 }
 

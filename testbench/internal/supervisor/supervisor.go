@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/smad/smad/testbench/internal/timeslice"
 	"github.com/smad/smad/testbench/internal/umadsock"
 )
 
@@ -91,7 +92,8 @@ func (s *supervisor) serve() error {
 	}()
 	var fds []unix.PollFd
 	var devices []*device
-	for benchGone := false; ; {
+	var slice timeslice.Slice
+	for benchGone := false; ; slice.Renew() {
 		fds, devices = append(fds[:0], pollIn(s.listener), pollBench(s.home.sysfs)), devices[:0]
 		for _, d := range s.devices {
 			fds, devices = append(fds, unix.PollFd{Fd: int32(d.pipe)}, pollBench(d.File)), append(devices, d)
