@@ -38,7 +38,7 @@ func (d *Device) takeEvent() {
 	d.m.Event.Release(d.w)
 	d.signal.ring()
 	if unknown != nil {
-		d.signal.wake() // the agent stops asking, and more may wait
+		d.signal.ready.Ring() // the agent stops asking, and more may wait
 	}
 }
 
@@ -68,7 +68,7 @@ func (d *Device) rearm() bool {
 		d.options.Log.Error("cannot unmask the interrupt", "err", err)
 	}
 	if d.m.Interrupt.Acknowledge.Exists() {
-		d.signal.wake() // what came just before the acknowledgement will not interrupt
+		d.signal.ready.Ring() // what came just before the acknowledgement will not interrupt
 	}
 	return true
 }

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/smad/smad/hw/internal/wake"
 	"github.com/smad/smad/hw/regs/internal/window"
 )
 
@@ -24,7 +25,7 @@ const (
 
 // signal wakes the agent when the chip interrupts, or when it is time to poll.
 type signal struct {
-	ready chan struct{}
+	ready wake.Bell
 	fired atomic.Bool // since the interrupt was last unmasked
 	done  chan struct{}
 	later *time.Timer
@@ -36,8 +37,8 @@ type signal struct {
 }
 
 func newSignal(o Options) (*signal, error) {
-	s := &signal{ready: make(chan struct{}, 1), done: make(chan struct{})}
-	s.later = time.AfterFunc(0, s.wake)
+	s := &signal{ready: wake.NewBell(), done: make(chan struct{})}
+	s.later = time.AfterFunc(0, s.ready.Ring)
 	if o.Interrupt != "" {
 		if err := s.openInterrupt(o.Interrupt); err != nil {
 			s.close()
@@ -92,7 +93,7 @@ func (s *signal) listen(log *slog.Logger) {
 			return
 		}
 		s.fired.Store(true)
-		s.wake()
+		s.ready.Ring()
 	}
 }
 
@@ -102,17 +103,10 @@ func (s *signal) poll(interval time.Duration) {
 	for {
 		select {
 		case <-ticker.C:
-			s.wake()
+			s.ready.Ring()
 		case <-s.done:
 			return
 		}
-	}
-}
-
-func (s *signal) wake() {
-	select {
-	case s.ready <- struct{}{}:
-	default:
 	}
 }
 

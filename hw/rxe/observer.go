@@ -14,6 +14,7 @@ import (
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw/internal/netdev"
 	"github.com/smad/smad/hw/internal/tc"
+	"github.com/smad/smad/hw/internal/wake"
 	"github.com/smad/smad/hw/sysfs"
 )
 
@@ -39,7 +40,7 @@ type observer struct {
 	config  Config
 	program *ebpf.Program
 	latest  atomic.Pointer[view]
-	look    netdev.Bell
+	look    wake.Bell
 	newGIDs atomic.Bool
 	watch   io.Closer
 	stop    chan struct{}
@@ -52,8 +53,8 @@ type observer struct {
 }
 
 // observe takes the first view, and rings the bell after each later one.
-func observe(c Config, program *ebpf.Program, bell netdev.Bell) (o *observer, err error) {
-	o = &observer{config: c, program: program, look: netdev.NewBell(), stop: make(chan struct{}), stopped: make(chan error)}
+func observe(c Config, program *ebpf.Program, bell wake.Bell) (o *observer, err error) {
+	o = &observer{config: c, program: program, look: wake.NewBell(), stop: make(chan struct{}), stopped: make(chan error)}
 	o.latest.Store(&view{})
 	if o.watch, err = netdev.Watch(o.look.Ring); err != nil {
 		return nil, err
@@ -70,7 +71,7 @@ func (o *observer) Close() error {
 	return errors.Join(<-o.stopped, o.watch.Close())
 }
 
-func (o *observer) run(bell netdev.Bell) {
+func (o *observer) run(bell wake.Bell) {
 	ticks := time.Tick(pollInterval)
 	for {
 		select {

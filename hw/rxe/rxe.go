@@ -18,6 +18,7 @@ import (
 	"github.com/smad/smad/hw/internal/netdev"
 	"github.com/smad/smad/hw/internal/state"
 	"github.com/smad/smad/hw/internal/tc"
+	"github.com/smad/smad/hw/internal/wake"
 	"github.com/smad/smad/hw/mem"
 )
 
@@ -50,7 +51,7 @@ type Device struct {
 	socket        *netdev.Socket
 	observer      *observer
 	closers       netdev.Closers
-	bell          netdev.Bell
+	bell          wake.Bell
 
 	view    *view // the one that held agrees with
 	retrain bool  // a command has dropped the link since
@@ -69,7 +70,7 @@ func Open(c Config) (*Device, error) {
 	if len(c.Peers) == 0 {
 		c.Peers = []netip.Prefix{netip.MustParsePrefix("fe80::/10")}
 	}
-	d := &Device{config: c, bell: netdev.NewBell()}
+	d := &Device{config: c, bell: wake.NewBell()}
 	if err := d.open(); err != nil {
 		return nil, errors.Join(fmt.Errorf("RDMA device %q: %w", c.Device, err), d.Close())
 	}

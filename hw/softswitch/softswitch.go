@@ -20,6 +20,7 @@ import (
 	"github.com/smad/smad/hw/internal/encap"
 	"github.com/smad/smad/hw/internal/netdev"
 	"github.com/smad/smad/hw/internal/tc"
+	"github.com/smad/smad/hw/internal/wake"
 	"github.com/smad/smad/hw/mem"
 )
 
@@ -73,7 +74,7 @@ type Switch struct {
 	socket        *netdev.Socket
 	closers       netdev.Closers
 
-	bell         netdev.Bell
+	bell         wake.Bell
 	linksChanged atomic.Bool
 	looped       *hw.Packet // sent by port 0 to itself
 	frame        []byte
@@ -87,7 +88,7 @@ func Open(c Config) (*Switch, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
-	s := &Switch{log: cmp.Or(c.Log, slog.Default()), bell: netdev.NewBell(), info: hw.Info{
+	s := &Switch{log: cmp.Or(c.Log, slog.Default()), bell: wake.NewBell(), info: hw.Info{
 		Type: attrs.Switch, NumPorts: attrs.PortNum(len(c.Ports)), Features: hw.EnforceInbound | hw.EnforceOutbound,
 		RespTimeValue: 18, GUIDCap: 1, PartitionCap: numPKeys, PartitionEnforcementCap: numPKeys,
 		LinearCap: uint32(attrs.FirstMulticastLID), MulticastCap: numMLIDs,

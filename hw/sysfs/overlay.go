@@ -10,6 +10,7 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/hw/internal/wake"
 )
 
 // pollInterval is how often an Overlay looks: sysfs announces no change.
@@ -36,7 +37,7 @@ type Overlay struct {
 	seen      observation
 	events    []hw.Event
 	due       atomic.Bool // it is time to look again
-	ready     chan struct{}
+	ready     wake.Bell
 	closed    chan struct{}
 }
 
@@ -52,7 +53,7 @@ type hostPort struct {
 
 // Overlay lays the directory over the device that it describes.
 func (d Dir) Overlay(below hw.Device) (*Overlay, error) {
-	o := &Overlay{Device: below, dir: d, info: below.Info(), ready: make(chan struct{}, 1), closed: make(chan struct{})}
+	o := &Overlay{Device: below, dir: d, info: below.Info(), ready: wake.NewBell(), closed: make(chan struct{})}
 	o.info.Features &^= hw.SetDescription
 	own, err := below.Node()
 	if err == nil {
@@ -97,10 +98,7 @@ func (o *Overlay) watch() {
 		case <-tick:
 			o.due.Store(true)
 		}
-		select {
-		case o.ready <- struct{}{}:
-		default:
-		}
+		o.ready.Ring()
 	}
 }
 

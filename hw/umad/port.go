@@ -13,6 +13,7 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/hw/internal/wake"
 	"github.com/smad/smad/hw/sysfs"
 )
 
@@ -120,12 +121,9 @@ func (p *port) probe() error {
 }
 
 // watch signals each time the file becomes readable, until it is closed.
-func (p *port) watch(ready chan<- struct{}) {
+func (p *port) watch(ready wake.Bell) {
 	signal := func(uintptr) bool {
-		select {
-		case ready <- struct{}{}:
-		default:
-		}
+		ready.Ring()
 		return false
 	}
 	_ = p.poller.Read(signal) // the next read reports the cause

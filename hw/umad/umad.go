@@ -18,6 +18,7 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/hw/internal/wake"
 )
 
 // The reasons why a port cannot be served.
@@ -51,7 +52,7 @@ type Vendor struct {
 type Transport struct {
 	ports    []*port
 	next     int // the port that Receive tries first
-	ready    chan struct{}
+	ready    wake.Bell
 	watchers sync.WaitGroup
 }
 
@@ -62,7 +63,7 @@ func Open(o Options) (*Transport, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Transport{ready: make(chan struct{}, 1)}
+	t := &Transport{ready: wake.NewBell()}
 	for _, f := range files {
 		p, err := openPort(o, f)
 		if err != nil {

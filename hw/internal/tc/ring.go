@@ -7,7 +7,7 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/ringbuf"
 
-	"github.com/smad/smad/hw/internal/netdev"
+	"github.com/smad/smad/hw/internal/wake"
 )
 
 // Record is the start of a frame that a program handed over, with its tag.
@@ -24,7 +24,7 @@ type Ring struct {
 }
 
 // OpenRing starts reading, and rings the bell when a record is ready.
-func OpenRing(m *ebpf.Map, bell netdev.Bell) (*Ring, error) {
+func OpenRing(m *ebpf.Map, bell wake.Bell) (*Ring, error) {
 	reader, err := ringbuf.NewReader(m)
 	if err != nil {
 		return nil, err
@@ -34,7 +34,7 @@ func OpenRing(m *ebpf.Map, bell netdev.Bell) (*Ring, error) {
 	return r, nil
 }
 
-func (r *Ring) read(bell netdev.Bell) {
+func (r *Ring) read(bell wake.Bell) {
 	defer bell.Ring()
 	defer close(r.records)
 	for {
