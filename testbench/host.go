@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/hw"
 	"github.com/smad/smad/testbench/internal/fabric"
 )
 
@@ -100,12 +101,7 @@ func (h *Host) send(to attrs.LID, m attrs.MAD) error {
 	if !m.Valid() {
 		return fmt.Errorf("%w: %s", ErrNoReply, fabric.Malformed)
 	}
-	var p fabric.Packet
-	p.MAD, p.DLID, p.PKey = m, to, h.port.DefaultPKey()
-	if !m.Class().IsSMP() {
-		p.SourceQP, p.DestQP, p.QKey = 1, 1, attrs.GeneralQKey
-	}
-	out := p.Clone()
+	out := fabric.NewPacket(hw.Packet{MAD: m, DLID: to, PKey: h.port.DefaultPKey()})
 	if !m.Method().IsResponse() {
 		out.MAD.SetTID(h.tid>>32<<32 | uint64(uint32(m.TID())))
 	}

@@ -27,8 +27,7 @@ func (b *Bench) Uplink(node string, port attrs.PortNum, netdev string, roce bool
 	}
 	w := &wire{port: n.Port(port), log: b.service.options.Log.With("netdev", netdev)}
 	b.fabric.Do(func() { // the cable's goroutines wait until it is plugged in
-		if port == 0 || w.port.Cabled() {
-			err = fmt.Errorf("%v is not free for a cable", w.port)
+		if err = w.port.CheckFree(); err != nil {
 			return
 		}
 		w.Cable, err = uplink.Open(uplink.Config{Netdev: netdev, RoCE: roce, Receive: w.receive, CarrierChanged: w.carrierChanged})

@@ -149,8 +149,7 @@ func (s *Switch) claim(names []string) (links []netdev.Link, missing, _ error) {
 func (s *Switch) describe(text string) error {
 	node, _ := s.base.Node()
 	before := node.Description
-	node.Description = attrs.NodeDescription{}
-	copy(node.Description[:], text)
+	node.Description = attrs.NewNodeDescription(text)
 	if node.Description != before {
 		s.base.Raise(hw.Event{Kind: hw.DescriptionChanged})
 	}

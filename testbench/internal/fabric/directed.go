@@ -5,6 +5,9 @@ import "github.com/smad/smad/attrs"
 // relay is forward for a directed route. It takes the ordinary hops of an SMP
 // that only passes through a node, as switch silicon and a host's MAD layer do:
 // they are most of a sweep. The node's agent judges every other case.
+//
+// Both directions take cross's usual case in place: calling it for each hop
+// adds 6% to the instructions of a four-hop Get.
 func relay(in *Port, p *Packet) (*Port, Outcome) {
 	switch m := p.MAD; {
 	case !p.isSMP() || !m.Valid() || !m.IsDirected() || m.HopCount() > attrs.MaxHops,

@@ -19,6 +19,15 @@ type Packet struct {
 	Unpadded int
 }
 
+// NewPacket returns a copy of a MAD's packet, for the queue pairs of its class.
+func NewPacket(from hw.Packet) *Packet {
+	p := Packet{Packet: from}
+	if !p.MAD.Class().IsSMP() {
+		p.SourceQP, p.DestQP, p.QKey = 1, 1, attrs.GeneralQKey
+	}
+	return p.Clone()
+}
+
 func (p *Packet) isSMP() bool { return p.DestQP == 0 }
 
 // Clone returns a copy with room for a reply.

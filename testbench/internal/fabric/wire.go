@@ -20,10 +20,18 @@ func (p *Port) wire() Wire {
 	return p.rare.wire
 }
 
-// Plug puts a wire into a free port.
-func (p *Port) Plug(w Wire) error {
+// CheckFree returns an error unless Plug would succeed.
+func (p *Port) CheckFree() error {
 	if p.Num == 0 || p.Cabled() {
 		return fmt.Errorf("%v is not free for a cable", p)
+	}
+	return nil
+}
+
+// Plug puts a wire into a free port.
+func (p *Port) Plug(w Wire) error {
+	if err := p.CheckFree(); err != nil {
+		return err
 	}
 	p.extra().wire = w
 	p.trainSoon()

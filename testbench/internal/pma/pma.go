@@ -94,15 +94,22 @@ func classPortInfo(n *fabric.Node, data []byte) {
 	binary.BigEndian.PutUint16(data[2:], caps)
 }
 
+// named returns the port that a request numbers, or nil. An adapter reads 0 as
+// the port that was asked.
+func named(end *fabric.Port, number attrs.PortNum) *fabric.Port {
+	if number == 0 {
+		return end
+	}
+	return end.Node.Port(number)
+}
+
 // counters resets what a Set selects, and reads the selected ports' sum.
 func (a *Agent) counters(end *fabric.Port, id attrs.ID, isSet bool, data []byte) attrs.Status {
 	n, portSelect := end.Node, data[1]
-	ports := []*fabric.Port{n.Port(attrs.PortNum(portSelect))}
+	ports := []*fabric.Port{named(end, attrs.PortNum(portSelect))}
 	switch {
 	case portSelect == allPorts && n.IsSwitch():
 		ports = n.Ports()
-	case portSelect == 0 && !n.IsSwitch():
-		ports[0] = end
 	case ports[0] == nil:
 		return attrs.StatusInvalidField
 	}

@@ -108,15 +108,6 @@ func (a *Agent) answerSTL(end *fabric.Port, p *fabric.Packet) {
 	p.MAD.Answer(status)
 }
 
-// named returns the port that a request numbers, or nil. An adapter reads 0 as
-// the port that was asked.
-func named(end *fabric.Port, number attrs.PortNum) *fabric.Port {
-	if number == 0 {
-		return end
-	}
-	return end.Node.Port(number)
-}
-
 // selected returns the ports of a request's mask, or nil if one does not exist.
 func selected(end *fabric.Port, in []byte) (ports []*fabric.Port) {
 	for number := range 256 {

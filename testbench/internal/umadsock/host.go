@@ -34,11 +34,7 @@ func (h *host) Send(p *hw.Packet) {
 	if d, ok := h.port.Node.SMA.(*passUp); ok && d.take(h.layer, p) {
 		return
 	}
-	packet := fabric.Packet{Packet: *p}
-	if !p.MAD.Class().IsSMP() {
-		packet.SourceQP, packet.DestQP, packet.QKey = 1, 1, attrs.GeneralQKey
-	}
-	h.port.Node.Fabric.Send(h.port, packet.Clone())
+	h.port.Node.Fabric.Send(h.port, fabric.NewPacket(*p))
 }
 
 func (h *host) After(d time.Duration, f func()) (stop func()) {
