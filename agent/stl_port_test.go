@@ -139,7 +139,7 @@ func TestSTLConfigurationMark(t *testing.T) {
 	const marked, unmarked, down = "00200052 00080008", "00000052 00080008", "00000021 00000000"
 	n.is(n.get(0x87, 4<<24), unmarked+unmarked+unmarked+down)
 	n.is(n.get(0x87, 2<<24|0x202), marked+down)
-	n.has(n.set(0x87, 1<<24|0x201, stlHex("00000003 00000000")), 0, "00200053")
+	n.has(n.set(0x87, 1<<24|0x201, unhex("00000003 00000000")), 0, "00200053")
 
 	// A bounce forgets the mark and the neighbour, and keeps its reason.
 	reply := n.change(0, 2, map[int]string{19: "20"})

@@ -70,9 +70,9 @@ func TestSTLTables(t *testing.T) {
 func TestSTLForwardingByLID(t *testing.T) {
 	n, r := newSTLNode(t, mem.OPASwitch(8)), strings.Repeat
 	for _, id := range []uint16{0x19, 0x88} {
-		n.set(id, 2<<24|1, stlHex(r("01", 64)+r("02", 64)))
+		n.set(id, 2<<24|1, unhex(r("01", 64)+r("02", 64)))
 		n.is(n.get(id, 4<<24), r("ff", 64)+r("01", 64)+r("02", 64)+r("ff", 64))
-		n.set(id, 1<<24|1<<18|766, stlHex(r("03", 64)))
+		n.set(id, 1<<24|1<<18|766, unhex(r("03", 64)))
 		n.is(n.get(id, 3<<24|765), r("ff", 64)+r("03", 128))
 	}
 }
@@ -91,7 +91,7 @@ func TestSTLMulticastSharesTheDeviceTables(t *testing.T) {
 
 func TestSTLSCtoSCRanges(t *testing.T) {
 	r := strings.Repeat
-	blocks := stlHex(r("01", 32) + r("02", 32))
+	blocks := unhex(r("01", 32) + r("02", 32))
 	for name, c := range map[string]struct {
 		id       uint16
 		modifier uint32
@@ -102,7 +102,7 @@ func TestSTLSCtoSCRanges(t *testing.T) {
 		"all egress":  {0x81, 2<<24 | 1<<16 | 0x0202, blocks, "000 011 022"},
 		"all ingress": {0x81, 2<<24 | 1<<17 | 0x0201, blocks, "000 120 120"},
 		"all of both": {0x81, 1<<24 | 3<<16 | 0x0102, blocks, "011 011 011"},
-		"multi-set":   {0x94, 1 << 24, stlHex(r("00", 31) + "0b" + r("00", 31) + "f4" + r("07", 32)), "070 000 070"},
+		"multi-set":   {0x94, 1 << 24, unhex(r("00", 31) + "0b" + r("00", 31) + "f4" + r("07", 32)), "070 000 070"},
 	} {
 		n := newSTLNode(t, mem.OPASwitch(3))
 		n.set(c.id, c.modifier, c.data)
@@ -121,7 +121,7 @@ func TestSTLTableRules(t *testing.T) {
 	n, zeros := newSTLNode(t, mem.HFI(1)), make([]byte, 258)
 	n.has(n.ask(0x1c, 2, 0x16, 1<<24, zeros), 0, "8001 7fff 0000")
 	n.ask(0x0c, 2, 0x18, 1<<24|3<<16, zeros)
-	n.set(0x87, 1<<24|0x200, stlHex("00000003 00000000"))
+	n.set(0x87, 1<<24|0x200, unhex("00000003 00000000"))
 	n.is(n.ask(0x1c, 2, 0x84, 1<<24, zeros), stlIdentity)
 	n.is(n.ask(0x1c, 2, 0x85, 1<<24, zeros), stlIdentity)
 }
@@ -141,16 +141,16 @@ func TestSTLCongestion(t *testing.T) {
 	hfi.is(hfi.get(0x8b, 0), "0000 02 60 00000000")
 	sw.is(sw.get(0x8c, 0), "01"+r("00", 1575))
 
-	sw.is(sw.set(0x8d, 0, stlHex("00000005"+r("ff", 72))), "00000005"+r("ff", 32)+r("00", 32)+"f0ff 0000 0000 0000 00000000")
-	sw.is(sw.set(0x8d, 0, stlHex("0000001a"+r("22", 72))), "0000001a"+r("ff", 32)+r("22", 32)+"f0ff 2000 2222 2222 00000000")
-	sw.is(sw.set(0x8e, 2<<24|1, stlHex("08020003 88020003")), "00000000 88020003")
+	sw.is(sw.set(0x8d, 0, unhex("00000005"+r("ff", 72))), "00000005"+r("ff", 32)+r("00", 32)+"f0ff 0000 0000 0000 00000000")
+	sw.is(sw.set(0x8d, 0, unhex("0000001a"+r("22", 72))), "0000001a"+r("ff", 32)+r("22", 32)+"f0ff 2000 2222 2222 00000000")
+	sw.is(sw.set(0x8e, 2<<24|1, unhex("08020003 88020003")), "00000000 88020003")
 
-	hfi.set(0x91, 1<<24|1, stlHex("007f"+r("c001", 64)))
+	hfi.set(0x91, 1<<24|1, unhex("007f"+r("c001", 64)))
 	hfi.is(hfi.get(0x91, 2<<24), "007f"+r("0000", 64)+r("c001", 64)+"000000000000")
-	hfi.has(hfi.ask(0x1c, 2, 0x91, 1<<24, stlHex("0080"+r("c001", 64))), 0, "007f 0000")
+	hfi.has(hfi.ask(0x1c, 2, 0x91, 1<<24, unhex("0080"+r("c001", 64))), 0, "007f 0000")
 
 	const log = "00 0002 11223344 00000005 aabbcc"
-	if err := hfi.dev.WriteTable(hw.Table{Kind: hw.HFICongestionLog, Port: 1}, 1, stlHex(log)); err != nil {
+	if err := hfi.dev.WriteTable(hw.Table{Kind: hw.HFICongestionLog, Port: 1}, 1, unhex(log)); err != nil {
 		t.Fatal(err)
 	}
 	hfi.has(hfi.get(0x8f, 0), 0, "02"+log)

@@ -3,7 +3,6 @@ package agent_test
 import (
 	"bytes"
 	"encoding/binary"
-	"encoding/hex"
 	"strings"
 	"testing"
 	"time"
@@ -45,14 +44,6 @@ func newSTLNode(t testing.TB, info hw.Info) *stlNode {
 	return n
 }
 
-func stlHex(text string) []byte {
-	data, err := hex.DecodeString(strings.Join(strings.Fields(text), ""))
-	if err != nil {
-		panic(err)
-	}
-	return data
-}
-
 // packet returns a LID-routed SMP from LID 9 at port 1, in a buffer full of stale bytes.
 func (n *stlNode) packet(method byte, id uint16, modifier uint32, data []byte) *hw.Packet {
 	m := append(bytes.Repeat([]byte{0xee}, attrs.MaxMADSize)[:0], 0x80, 0x01, 0x80, method, 0, 0, 0, 0, 1, 2, 3, 4, 5, 6, 7, 8)
@@ -88,7 +79,7 @@ func (n *stlNode) set(id uint16, modifier uint32, data []byte) []byte {
 // has checks the bytes of data at an offset.
 func (n *stlNode) has(data []byte, offset int, text string) {
 	n.Helper()
-	want := stlHex(text)
+	want := unhex(text)
 	if got := data[min(offset, len(data)):min(offset+len(want), len(data))]; !bytes.Equal(got, want) {
 		n.Errorf("at byte %d: %x, want %x", offset, got, want)
 	}
@@ -96,7 +87,7 @@ func (n *stlNode) has(data []byte, offset int, text string) {
 
 func (n *stlNode) is(data []byte, text string) {
 	n.Helper()
-	if want := stlHex(text); !bytes.Equal(data, want) {
+	if want := unhex(text); !bytes.Equal(data, want) {
 		n.Errorf("got\n%x, want\n%x", data, want)
 	}
 }
@@ -105,7 +96,7 @@ func (n *stlNode) is(data []byte, text string) {
 func stlPatch(data []byte, changes map[int]string) []byte {
 	data = bytes.Clone(data)
 	for offset, text := range changes {
-		copy(data[offset:], stlHex(text))
+		copy(data[offset:], unhex(text))
 	}
 	return data
 }
@@ -163,7 +154,7 @@ func TestSTLManagementPKeys(t *testing.T) {
 			t.Errorf("%+v: answered %v with P_Key %v", c, got, p.PKey)
 		}
 	}
-	p := n.packet(2, 0x16, 1<<24, append(stlHex("8001 0000 ffff"), make([]byte, 58)...))
+	p := n.packet(2, 0x16, 1<<24, append(unhex("8001 0000 ffff"), make([]byte, 58)...))
 	if !n.Handle(0, p) || p.PKey != 0xffff {
 		t.Errorf("a port with only the full key answers with %v", p.PKey)
 	}
@@ -243,7 +234,7 @@ func TestSTLAggregate(t *testing.T) {
 	const info, led = "008b 0002 00000000", "0031 0001 01000002"
 
 	// As opa-fm sends it: the Get ends after the last header.
-	n.is(n.ask(0, 1, 0x80, 2, stlHex(info+strings.Repeat("55", 16)+led)), info+"00000060"+strings.Repeat("00", 12)+led+"0000000000000000")
+	n.is(n.ask(0, 1, 0x80, 2, unhex(info+strings.Repeat("55", 16)+led)), info+"00000060"+strings.Repeat("00", 12)+led+"0000000000000000")
 
 	on := led + "8000000000000000"
 	for name, c := range map[string]struct {
@@ -258,7 +249,7 @@ func TestSTLAggregate(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := newSTLNode(t, mem.OPASwitch(4))
-			n.has(n.ask(c.status, 2, 0x80, 2, stlHex(on+c.second)), 0, on+c.want)
+			n.has(n.ask(c.status, 2, 0x80, 2, unhex(on+c.second)), 0, on+c.want)
 			n.has(n.get(0x31, 2<<24|1), 0, "0000000000000000 80") // the first stays in force
 		})
 	}
@@ -292,7 +283,7 @@ func stlSweep(n *stlNode) []*hw.Packet {
 		n.packet(2, 0x81, 1<<24|0x0101, ones),
 		n.packet(2, 0x8a, 1<<24|0x101, ones),
 		n.packet(2, 0x8d, 0, ones),
-		n.packet(1, 0x80, 2, stlHex("008b 0001 00000000 0000000000000000 0015 001f 01000201")),
+		n.packet(1, 0x80, 2, unhex("008b 0001 00000000 0000000000000000 0015 001f 01000201")),
 	}
 }
 

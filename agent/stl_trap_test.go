@@ -58,7 +58,7 @@ func TestSTLTraps(t *testing.T) {
 		t.Run(c.header, func(t *testing.T) {
 			n := managedSTLSwitch(t)
 			n.dev.Raise(c.event)
-			details := c.details + strings.Repeat("00", 64-len(stlHex(c.details)))
+			details := c.details + strings.Repeat("00", 64-len(unhex(c.details)))
 			want := c.header + "0000 00000005 00000000 fe80000000000000 0011750100000200" + details
 			n.is(n.trap(), want)
 
@@ -81,8 +81,8 @@ func TestSTLMKey(t *testing.T) {
 	n.key = 0xbad
 	n.has(n.get(0x15, 1<<24), 112, "0000000000000000")
 	n.has(n.get(0x15, 1<<24|2), 112, "0000000000000000")
-	n.has(n.ask(0, 1, 0x80, 1, stlHex("0015 001f 01000000")), 8+112, "0000000000000000")
-	if n.Handle(n.now, n.packet(2, 0x80, 1, stlHex("0031 0001 01000001 8000000000000000"))) {
+	n.has(n.ask(0, 1, 0x80, 1, unhex("0015 001f 01000000")), 8+112, "0000000000000000")
+	if n.Handle(n.now, n.packet(2, 0x80, 1, unhex("0031 0001 01000001 8000000000000000"))) {
 		t.Error("a stranger's Set was answered")
 	}
 	n.has(n.get(0x31, 1<<24|1), 0, "00")

@@ -75,23 +75,23 @@ qos_vlarb_low 0:10,1:20,2:30,3:40
 qos_vlarb_high 3:7
 partition_config_file ` + partitions).WantNoErrors()
 
-		wantFields(t, f.tool("smpquery -D portinfo %s 1", toHCA), "LMC", "2", "GidPrefix", "0xfec0000000001234", "VLHighLimit", "6")
-		wantFields(t, f.tool("smpquery -D portinfo %s 0", toSwitch), "LMC", "0", "GidPrefix", "0xfec0000000001234")
-		wantFields(t, f.tool("smpquery -D portinfo %s 2", toSwitch), "PartEnforceInb", "1", "PartEnforceOutb", "1")
+		peertest.WantFields(t, f.tool("smpquery -D portinfo %s 1", toHCA), "LMC", "2", "GidPrefix", "0xfec0000000001234", "VLHighLimit", "6")
+		peertest.WantFields(t, f.tool("smpquery -D portinfo %s 0", toSwitch), "LMC", "0", "GidPrefix", "0xfec0000000001234")
+		peertest.WantFields(t, f.tool("smpquery -D portinfo %s 2", toSwitch), "PartEnforceInb", "1", "PartEnforceOutb", "1")
 		lid := f.lid(theHCA)
-		wantText(t, f.tool("smpquery nodedesc %d", lid+3), theHCA)
-		wantText(t, f.tool("smpquery pkeys %d", lid), "0: 0xffff 0x0123 0x0000")
-		wantText(t, f.tool("smpquery -D pkeys %s 2", toSwitch), "0: 0xffff 0x0123 0x0000")
+		peertest.WantText(t, f.tool("smpquery nodedesc %d", lid+3), theHCA)
+		peertest.WantText(t, f.tool("smpquery pkeys %d", lid), "0: 0xffff 0x0123 0x0000")
+		peertest.WantText(t, f.tool("smpquery -D pkeys %s 2", toSwitch), "0: 0xffff 0x0123 0x0000")
 		const lanes = "| 0| 1| 2| 3| 0| 1| 2| 3| 3| 2| 1| 0|15|15|15|15|"
-		wantText(t, f.tool("smpquery sl2vl %d", lid), lanes)
-		wantText(t, f.tool("smpquery -D sl2vl %s 5", toSwitch), "in  1, out  5: "+lanes, "in  8, out  5: "+lanes)
+		peertest.WantText(t, f.tool("smpquery sl2vl %d", lid), lanes)
+		peertest.WantText(t, f.tool("smpquery -D sl2vl %s 5", toSwitch), "in  1, out  5: "+lanes, "in  8, out  5: "+lanes)
 		for _, port := range []string{toHCA + " 1", toSwitch + " 5"} {
-			wantText(t, f.tool("smpquery -D vlarb %s", port),
+			peertest.WantText(t, f.tool("smpquery -D vlarb %s", port),
 				"VL    : |0x0 |0x1 |0x2 |0x3 |", "WEIGHT: |0xA |0x14|0x1E|0x28|", "VL    : |0x3 |", "WEIGHT: |0x7 |")
 		}
-		wantText(t, f.Ctl(fmt.Sprintf("Send H0 %d pkey=0x8123 sl=3", lid)), `arrived at "H1"[1]`)
-		wantText(t, f.Ctl(fmt.Sprintf("Send H0 %d sl=12", lid)), `dropped at "H0"[1]: the SL maps to no`)
-		wantText(t, f.Ctl(fmt.Sprintf("Send H2 %d pkey=0x8123", lid)), `dropped at "L0"[3]: bad P_Key`)
+		peertest.WantText(t, f.Ctl(fmt.Sprintf("Send H0 %d pkey=0x8123 sl=3", lid)), `arrived at "H1"[1]`)
+		peertest.WantText(t, f.Ctl(fmt.Sprintf("Send H0 %d sl=12", lid)), `dropped at "H0"[1]: the SL maps to no`)
+		peertest.WantText(t, f.Ctl(fmt.Sprintf("Send H2 %d pkey=0x8123", lid)), `dropped at "L0"[3]: bad P_Key`)
 	})
 }
 
@@ -100,13 +100,13 @@ func TestFewerVLsThanThePortsHave(t *testing.T) {
 	t.Parallel()
 	f := startBench(t, peertest.FatTree(4, 2))
 	f.openSM(noSweeps + "max_op_vls 2").WantNoErrors()
-	wantFields(t, f.tool("smpquery portinfo %d", f.lid(theHCA)), "OperVLs", "VL0-1", "LinkState", "Active")
+	peertest.WantFields(t, f.tool("smpquery portinfo %d", f.lid(theHCA)), "OperVLs", "VL0-1", "LinkState", "Active")
 }
 
 func TestOptimizedSLtoVLProgramming(t *testing.T) {
 	onEveryPath(t, func(t *testing.T, f fabric) {
 		f.openSM("qos TRUE\nuse_optimized_slvl TRUE\nqos_sl2vl 7,6,5,4,3,2,1,0,0,0,0,0,0,0,0,0").WantNoErrors()
-		wantText(t, f.tool("smpquery -D sl2vl %s 6", toSwitch), "in  3, out  6: | 7| 6| 5| 4| 3| 2| 1| 0|")
+		peertest.WantText(t, f.tool("smpquery -D sl2vl %s 6", toSwitch), "in  3, out  6: | 7| 6| 5| 4| 3| 2| 1| 0|")
 	})
 }
 
@@ -115,11 +115,11 @@ func TestStandbyTakesOver(t *testing.T) {
 		master := f.openSM(quickTraps + "sm_priority 5")
 		standby := f.OpenSM("H31", patient+quickTraps+"sm_priority 1\nsminfo_polling_timeout 300\npolling_retry_number 2")
 		standby.WaitLog("Entering STANDBY state", 1)
-		wantText(t, f.Tool("H5", fmt.Sprint("sminfo ", f.lid("H31"))), "priority 1 state 2 SMINFO_STANDBY")
+		peertest.WantText(t, f.Tool("H5", fmt.Sprint("sminfo ", f.lid("H31"))), "priority 1 state 2 SMINFO_STANDBY")
 		master.Signal(syscall.SIGTERM)
 		standby.WaitUp()
-		wantText(t, f.Tool("H5", "sminfo"), "priority 1 state 3 SMINFO_MASTER")
-		wantFields(t, f.tool("smpquery -D portinfo %s 1", toHCA), "SMLid", fmt.Sprint(f.lid("H31")))
+		peertest.WantText(t, f.Tool("H5", "sminfo"), "priority 1 state 3 SMINFO_MASTER")
+		peertest.WantFields(t, f.tool("smpquery -D portinfo %s 1", toHCA), "SMLid", fmt.Sprint(f.lid("H31")))
 	})
 }
 
@@ -129,7 +129,7 @@ func TestToolsAgreeWithTheTopology(t *testing.T) {
 		wantSameCables(t, readDump(peertest.FatTree(8, 2)), readDump(f.tool("ibnetdiscover")))
 
 		routes := f.tool("ibroute %d", f.lid(theSwitch))
-		wantText(t, routes, "44 valid lids dumped")
+		peertest.WantText(t, routes, "44 valid lids dumped")
 		for name, port := range map[string]string{"L0": "000", "H0": "001", "H1": "002", "H3": "004", "C0": "005", "C3": "008", "H31": "00[5-8]"} {
 			if !regexp.MustCompile(fmt.Sprintf(`0x%04x %s : .*'%s'`, f.lid(name), port, name)).MatchString(routes) {
 				t.Errorf("the route to %s does not leave by port %s:\n%s", name, port, routes)
@@ -141,10 +141,10 @@ func TestToolsAgreeWithTheTopology(t *testing.T) {
 		}
 
 		lid := fmt.Sprint(f.lid(theHCA))
-		wantFields(t, f.tool("saquery PIR %s", lid), "EndPortLid", lid, "PortNum", "1", "Lid", lid,
+		peertest.WantFields(t, f.tool("saquery PIR %s", lid), "EndPortLid", lid, "PortNum", "1", "Lid", lid,
 			"LinkState", "Active", "LinkWidthActive", "4X", "LinkSpeedActive", "10.0 Gbps", "MtuCap", "4096", "GuidCap", "8")
 		// LID-routed to a switch, then directed.
-		wantText(t, f.tool("smpquery -c nodedesc %d 0,5", f.lid(theSwitch)), ".C0")
-		wantText(t, f.tool("smpquery -c nodedesc %d 0,1,2", f.lid("C0")), ".H1")
+		peertest.WantText(t, f.tool("smpquery -c nodedesc %d 0,5", f.lid(theSwitch)), ".C0")
+		peertest.WantText(t, f.tool("smpquery -c nodedesc %d 0,1,2", f.lid("C0")), ".H1")
 	})
 }

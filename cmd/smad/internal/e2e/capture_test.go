@@ -31,7 +31,7 @@ func TestTsharkDecodesTheCapture(t *testing.T) {
 	if info, err := os.Stat(capture); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("the capture holds keys, and has mode %v (%v)", info.Mode(), err)
 	}
-	if wantText(t, f.Output(), `"L0"[0] sends Subn Trap(Notice)`, "Trap=129", "MKey=hidden"); strings.Contains(f.Output(), "abcdef0123") {
+	if peertest.WantText(t, f.Output(), `"L0"[0] sends Subn Trap(Notice)`, "Trap=129", "MKey=hidden"); strings.Contains(f.Output(), "abcdef0123") {
 		t.Error("the trace shows the key")
 	}
 

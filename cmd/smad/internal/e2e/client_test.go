@@ -78,7 +78,7 @@ func TestWireProtocol(t *testing.T) {
 	if f.NewClient(t).Connect("nowhere", false) == nil || f.NewClient(t).Connect("H1", true) == nil {
 		t.Error("an unknown node, or a second manager on one port, was accepted")
 	}
-	wantText(t, f.Ctl("Attached"), `Client 2: pid 1`, `connected at "H1" port 0x100003, lid 0, qp 0 SM`)
+	peertest.WantText(t, f.Ctl("Attached"), `Client 2: pid 1`, `connected at "H1" port 0x100003, lid 0, qp 0 SM`)
 	if f.Ctl("X 2"); f.status("H1").Ports[0].IsSM {
 		t.Error("a disconnected manager keeps IsSM")
 	}

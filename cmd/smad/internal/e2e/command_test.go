@@ -84,7 +84,7 @@ func TestUDPMode(t *testing.T) {
 	}
 	f.Env = append(f.Env, "IBSIM_SERVER_NAME=127.0.0.1", fmt.Sprint("IBSIM_SERVER_PORT=", port))
 	sm := f.openSM("")
-	wantText(t, f.Tool("H3", "sminfo"), "SMINFO_MASTER")
+	peertest.WantText(t, f.Tool("H3", "sminfo"), "SMINFO_MASTER")
 	sm.Kill()
 	peertest.Eventually(t, "the killed manager to lose IsSM", func() bool { return !f.status("H0").Ports[0].IsSM })
 }
@@ -115,9 +115,9 @@ func TestWatchAndStatus(t *testing.T) {
 	if got := f.status("H1").Description; got != hostile {
 		t.Errorf("the description is %q in JSON", got)
 	}
-	wantText(t, f.Ctl("status"), `"a \x1b[2J\"b\"\t</td>"`, "3 Init, 1 Down")
+	peertest.WantText(t, f.Ctl("status"), `"a \x1b[2J\"b\"\t</td>"`, "3 Init, 1 Down")
 	out, err := f.TryCtl("--json", "Link H0[1] H1[1]")
-	if wantText(t, out, `{"ok":false,"error":"\"H0\"[1] is already connected"}`); err == nil {
+	if peertest.WantText(t, out, `{"ok":false,"error":"\"H0\"[1] is already connected"}`); err == nil {
 		t.Error("a failed command exited with 0")
 	}
 }
@@ -128,5 +128,5 @@ func TestDemo(t *testing.T) {
 	if err := p.Wait(); err != nil {
 		t.Fatal(err, p.Output())
 	}
-	wantText(t, p.Output(), "PortState=Active", "Trap=128", "Trap=256", "TrapRepress", "MKeyViolations=1")
+	peertest.WantText(t, p.Output(), "PortState=Active", "Trap=128", "Trap=256", "TrapRepress", "MKeyViolations=1")
 }

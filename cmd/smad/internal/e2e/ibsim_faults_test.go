@@ -18,18 +18,18 @@ func TestToolsThatIBSimFails(t *testing.T) {
 
 	t.Run("ibping leaves opensm alive", func(t *testing.T) {
 		out, _ := f.Try("H5", "ibping -c 1 1")
-		wantText(t, out, "1 packets transmitted")
-		wantText(t, f.Tool("H5", "sminfo"), "SMINFO_MASTER")
+		peertest.WantText(t, out, "1 packets transmitted")
+		peertest.WantText(t, f.Tool("H5", "sminfo"), "SMINFO_MASTER")
 	})
 	t.Run("a PortInfo Set is stored", func(t *testing.T) {
 		f.tool("ibportstate -D %s 1 mtu 3", toHCA)
-		wantFields(t, f.tool("smpquery -D portinfo %s", toHCA), "SMSL", "3", "SubnetTimeout", "17", "NeighborMTU", "1024")
+		peertest.WantFields(t, f.tool("smpquery -D portinfo %s", toHCA), "SMSL", "3", "SubnetTimeout", "17", "NeighborMTU", "1024")
 	})
 	t.Run("ports claim only what they have", func(t *testing.T) {
 		if out := f.tool("iblinkinfo"); strings.Contains(out, "Could be") {
 			t.Error(out)
 		}
-		wantFields(t, f.tool("smpquery -D portinfo %s 0", toSwitch), "MtuCap", "4096", "LinkWidthSupported", "1X or 4X")
+		peertest.WantFields(t, f.tool("smpquery -D portinfo %s 0", toSwitch), "MtuCap", "4096", "LinkWidthSupported", "1X or 4X")
 	})
 	t.Run("attributes are answered or refused", func(t *testing.T) {
 		for request, status := range map[string]string{
@@ -37,7 +37,7 @@ func TestToolsThatIBSimFails(t *testing.T) {
 			"0x32": "0x800c", "0x7777": "0x800c",
 			"0x19 479": "0x8000", "0x19 700": "0x801c", "0x1b 256": "0x801c", // blocks in and past the tables
 		} {
-			wantText(t, f.tool("smpdump -D %s %s", toSwitch, request), "SMP status: "+status)
+			peertest.WantText(t, f.tool("smpdump -D %s %s", toSwitch, request), "SMP status: "+status)
 		}
 		if out, err := f.Try("H0", "ibccquery CI 2"); err == nil {
 			t.Errorf("congestion control was answered by something:\n%s", out)
@@ -45,7 +45,7 @@ func TestToolsThatIBSimFails(t *testing.T) {
 	})
 	t.Run("Guid reaches NodeInfo", func(t *testing.T) {
 		f.Ctl(`Guid "H3"[1] 0x4242`)
-		wantFields(t, f.tool("smpquery -D nodeinfo 0,1,4"), "PortGuid", "0x0000000000004242", "Guid", "0x0000000000100006")
+		peertest.WantFields(t, f.tool("smpquery -D nodeinfo 0,1,4"), "PortGuid", "0x0000000000004242", "Guid", "0x0000000000100006")
 	})
 	if !sm.Running() {
 		t.Error("opensm has died")
@@ -90,7 +90,7 @@ func TestLIDRoutingCrossesManySwitches(t *testing.T) {
 	}
 	f := startBench(t, chain)
 	f.openSM("").WantNoErrors()
-	wantText(t, f.tool("smpquery nodedesc %d", f.lid("S59")), ".S59")
+	peertest.WantText(t, f.tool("smpquery nodedesc %d", f.lid("S59")), ".S59")
 }
 
 func TestLargeFabricNeedsNoFlag(t *testing.T) {
@@ -113,9 +113,9 @@ func TestMutedNodeCostsOnlyItself(t *testing.T) {
 		f.Ctl("Mute", node, "off")
 	}
 	f.Ctl("Delay H1 300ms")
-	wantText(t, f.tool("smpquery -t 20000 -D nodeinfo %s", toHCA), "Channel Adapter")
+	peertest.WantText(t, f.tool("smpquery -t 20000 -D nodeinfo %s", toHCA), "Channel Adapter")
 	f.Ctl("Status L0 SwitchInfo 0x1c")
-	wantText(t, f.tool("smpdump -D %s 0x12", toSwitch), "SMP status: 0x801c")
+	peertest.WantText(t, f.tool("smpdump -D %s 0x12", toSwitch), "SMP status: 0x801c")
 }
 
 func TestClientPicksItsPort(t *testing.T) {
@@ -128,12 +128,12 @@ Switch 2 "A"
 Switch 2 "B"
 [1] "H"[2]
 `)
-	wantText(t, f.Output(), `fabric.topo:1: only the ports of "H" join "A" to "B"`, "a manager will see only one part")
+	peertest.WantText(t, f.Output(), `fabric.topo:1: only the ports of "H" join "A" to "B"`, "a manager will see only one part")
 	f.OpenSM("H[2]", "").WaitUp().WantNoErrors()
 	f.waitForPort("B", 1, "Active/LinkUp 4xSDR")
 	f.waitForPort("A", 1, "Init/LinkUp 4xSDR")
-	wantText(t, f.Tool("H[2]", "ibnetdiscover"), `# "B" base port 0 lid 2`)
-	wantText(t, f.Tool("H", "ibnetdiscover"), `# "A" base port 0 lid 0`)
+	peertest.WantText(t, f.Tool("H[2]", "ibnetdiscover"), `# "B" base port 0 lid 2`)
+	peertest.WantText(t, f.Tool("H", "ibnetdiscover"), `# "A" base port 0 lid 0`)
 }
 
 func TestCountersCountRealTraffic(t *testing.T) {
@@ -143,23 +143,23 @@ func TestCountersCountRealTraffic(t *testing.T) {
 		t.Fatal(err)
 	}
 	leaf := f.lid("L1")
-	wantText(t, f.tool("ibqueryerrors --skip-sl"), "0 ports have errors")
+	peertest.WantText(t, f.tool("ibqueryerrors --skip-sl"), "0 ports have errors")
 
 	f.tool("perfquery -R %d 2", leaf)
 	f.tool("perfquery -x -R %d 2", leaf)
 	for range 3 {
 		f.Ctl("Send H2", strconv.Itoa(f.lid("H3")))
 	}
-	wantFields(t, f.tool("perfquery %d 2", leaf), "PortXmitPkts", "3", "PortXmitData", "24", "PortRcvPkts", "0")
-	wantFields(t, f.tool("perfquery -x %d 2", leaf), "PortXmitPkts", "3", "PortUnicastXmitPkts", "3", "PortMulticastXmitPkts", "0")
+	peertest.WantFields(t, f.tool("perfquery %d 2", leaf), "PortXmitPkts", "3", "PortXmitData", "24", "PortRcvPkts", "0")
+	peertest.WantFields(t, f.tool("perfquery -x %d 2", leaf), "PortXmitPkts", "3", "PortUnicastXmitPkts", "3", "PortMulticastXmitPkts", "0")
 
 	f.Ctl("Unlink L1[2]")
 	f.Ctl("Send H2", strconv.Itoa(f.lid("H3")))
 	f.Ctl("PerformanceSet L1[2] PortCounters.SymbolErrorCounter=70000")
-	wantFields(t, f.tool("perfquery %d 2", leaf), "LinkDownedCounter", "1", "PortXmitDiscards", "1", "SymbolErrorCounter", "65535")
-	wantFields(t, f.tool("perfquery -D %d 2", leaf), "PortInactiveDiscards", "1")
+	peertest.WantFields(t, f.tool("perfquery %d 2", leaf), "LinkDownedCounter", "1", "PortXmitDiscards", "1", "SymbolErrorCounter", "65535")
+	peertest.WantFields(t, f.tool("perfquery -D %d 2", leaf), "PortInactiveDiscards", "1")
 	out, _ := f.Try("H0", "ibqueryerrors --skip-sl")
-	wantText(t, out, "port 2: [SymbolErrorCounter == 65535] [LinkDownedCounter == 1] [PortXmitDiscards == 1]")
+	peertest.WantText(t, out, "port 2: [SymbolErrorCounter == 65535] [LinkDownedCounter == 1] [PortXmitDiscards == 1]")
 
 	for flag, counter := range map[string][2]string{
 		"-E":                    {"PortRcvErrorDetails.PortLoopingErrors", "PortLoopingErrors"},
@@ -171,6 +171,6 @@ func TestCountersCountRealTraffic(t *testing.T) {
 		"--vlxmitcounters":      {"PortVLXmitWaitCounters.PortVLXmitWaitCounters2", "PortVLXmitWait2"},
 	} {
 		f.Ctl("PerformanceSet L1[1] " + counter[0] + "=2")
-		wantFields(t, f.tool("perfquery %s %d 1", flag, leaf), counter[1], "2")
+		peertest.WantFields(t, f.tool("perfquery %s %d 1", flag, leaf), counter[1], "2")
 	}
 }

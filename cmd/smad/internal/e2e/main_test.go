@@ -3,7 +3,6 @@ package e2e_test
 
 import (
 	"encoding/json"
-	"strings"
 	"testing"
 
 	"github.com/smad/smad/cmd/smad/internal/ctl"
@@ -60,24 +59,4 @@ func (f fabric) status(node string) ctl.Node {
 		f.t.Fatalf("status of %s: %+v, %v", node, answer, err)
 	}
 	return answer.Nodes[0]
-}
-
-// wantFields checks lines "name:....value" of a tool's output; pairs alternates
-// names and values.
-func wantFields(t *testing.T, output string, pairs ...string) {
-	t.Helper()
-	for i := 0; i < len(pairs); i += 2 {
-		if got := peertest.Field(output, pairs[i]); got != pairs[i+1] {
-			t.Errorf("%s is %q, want %q", pairs[i], got, pairs[i+1])
-		}
-	}
-}
-
-func wantText(t *testing.T, output string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(output, part) {
-			t.Errorf("%q is missing from:\n%s", part, output)
-		}
-	}
 }

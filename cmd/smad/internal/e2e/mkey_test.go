@@ -20,7 +20,7 @@ func TestMKeyLocksTheFabric(t *testing.T) {
 				t.Errorf("%s took a Set with a wrong key:\n%s", node, out)
 			}
 			info := f.tool("smpquery -K -y 0x1234abcd -D portinfo %s", route)
-			wantFields(t, info, "Mkey", "0x000000001234abcd", "ProtectBits", "2", "MkeyLeasePeriod", "500", "Lid", fmt.Sprint(f.lid(node)))
+			peertest.WantFields(t, info, "Mkey", "0x000000001234abcd", "ProtectBits", "2", "MkeyLeasePeriod", "500", "Lid", fmt.Sprint(f.lid(node)))
 			if peertest.Field(info, "MkeyViolations") == "0" || f.lid(node) == 999 {
 				t.Errorf("%s counted no violation, or changed its LID:\n%s", node, info)
 			}
@@ -37,6 +37,6 @@ func TestForeignKeyIsRecoveredOnceItsLeaseExpires(t *testing.T) {
 		sm := f.OpenSM("H0", quickTraps+"m_key 0x1234\nm_key_protection_level 2\nm_key_lookup TRUE\nsweep_interval 1\nforce_heavy_sweep TRUE")
 		sm.WaitLog(`ERR 3113.*\n.*NodeInfo|NodeInfo.*\n?.*Initial path: 0,1,2`, 1) // locked out at first
 		peertest.Eventually(t, "the port to be Active", func() bool { return f.status(theHCA).Ports[0].State == "Active" })
-		wantFields(t, f.tool("smpquery -K -y 0x1234 -D portinfo %s", toHCA), "Mkey", "0x0000000000001234", "ProtectBits", "2")
+		peertest.WantFields(t, f.tool("smpquery -K -y 0x1234 -D portinfo %s", toHCA), "Mkey", "0x0000000000001234", "ProtectBits", "2")
 	})
 }

@@ -36,11 +36,11 @@ func TestIBPortStateActsOnBothEnds(t *testing.T) {
 		both("Active/LinkUp 4xQDR", "Active/LinkUp 4xQDR") // until it trains again
 		onSwitch("reset")
 		both("Init/LinkUp 1xQDR", "Init/LinkUp 1xQDR")
-		wantFields(t, f.tool("smpquery -D portinfo %s 1", toHCA), "LinkWidthActive", "1X", "LinkState", "Initialize", "Lid", fmt.Sprint(f.lid(theHCA)))
+		peertest.WantFields(t, f.tool("smpquery -D portinfo %s 1", toHCA), "LinkWidthActive", "1X", "LinkState", "Initialize", "Lid", fmt.Sprint(f.lid(theHCA)))
 
 		onSwitch("disable")
 		both("Down/Disabled ", "Down/Polling ")
-		wantFields(t, f.tool("smpquery -D portinfo %s 2", toSwitch), "LinkState", "Down", "PhysLinkState", "Disabled")
+		peertest.WantFields(t, f.tool("smpquery -D portinfo %s 2", toSwitch), "LinkState", "Down", "PhysLinkState", "Disabled")
 		onSwitch("width 255")
 		onSwitch("speed 3")
 		onSwitch("enable")

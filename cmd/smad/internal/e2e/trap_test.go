@@ -88,9 +88,9 @@ func TestErrorThresholdsRaiseTraps(t *testing.T) {
 		sm.WaitLog(fmt.Sprintf(`num:130 .* from LID:%d Port 4 `, sw), 1)
 		f.Ctl("Error L0[3] 100")
 		for range 8 {
-			wantText(t, f.Ctl(fmt.Sprint("Send H2 ", sw)), `dropped at "L0"[3]`)
+			peertest.WantText(t, f.Ctl(fmt.Sprint("Send H2 ", sw)), `dropped at "L0"[3]`)
 		}
 		sm.WaitLog(fmt.Sprintf(`num:129 .* from LID:%d Port 3 `, sw), 1)
-		wantFields(t, f.tool("perfquery %d 3", sw), "PortRcvErrors", "8", "LocalLinkIntegrityErrors", "1")
+		peertest.WantFields(t, f.tool("perfquery %d 3", sw), "PortRcvErrors", "8", "LocalLinkIntegrityErrors", "1")
 	})
 }

@@ -91,15 +91,6 @@ func (s *Sim) Tool(node, line string) string {
 	return out
 }
 
-// Field returns the value on the line "name:....value" of a tool's output.
-func Field(output, name string) string {
-	m := regexp.MustCompile(`(?m)^\s*` + regexp.QuoteMeta(name) + `:?\.+(.*)$`).FindStringSubmatch(output)
-	if m == nil {
-		return "(no field " + name + ")"
-	}
-	return strings.TrimSpace(m[1])
-}
-
 // OpenSM is a running opensm.
 type OpenSM struct {
 	*Process

@@ -93,6 +93,6 @@ func TestExternalRefusals(t *testing.T) {
 		if p.Wait() == nil {
 			t.Errorf("%s was accepted", flags)
 		}
-		wantText(t, p.Output(), want)
+		peertest.WantText(t, p.Output(), want)
 	}
 }

@@ -32,7 +32,7 @@ func TestStatusWatchAndSIGTERM(t *testing.T) {
 	watch.WaitFor("raised trap 256")
 
 	status := r.Ctl("--socket", socket, "status") + r.Ctl("--socket", socket, "--json", "status")
-	wantText(t, status, "7 Active, 1 Down", "LID 2, LMC 0, manager at LID 1, M_Key set at level 2", `"description":"L0"`)
+	peertest.WantText(t, status, "7 Active, 1 Down", "LID 2, LMC 0, manager at LID 1, M_Key set at level 2", `"description":"L0"`)
 	if out, err := r.TryCtl("--socket", socket, "Quit"); err == nil {
 		t.Errorf("a console command was taken: %s", out)
 	}
@@ -45,13 +45,13 @@ func TestStatusWatchAndSIGTERM(t *testing.T) {
 	if second.Wait() == nil {
 		t.Error("a second daemon exited with 0")
 	}
-	wantText(t, second.Output(), "another process serves the window")
+	peertest.WantText(t, second.Output(), "another process serves the window")
 
 	daemon.Signal(syscall.SIGTERM)
 	must(t, daemon.Wait())
 	must(t, watch.Wait())
-	wantText(t, daemon.Output(), `"level":"DEBUG","msg":"answered Set(PortInfo)`, `"msg":"stopped"`)
-	wantText(t, r.console(fmt.Sprint("Send H31 ", r.lid("H1"))), "arrived")
+	peertest.WantText(t, daemon.Output(), `"level":"DEBUG","msg":"answered Set(PortInfo)`, `"msg":"stopped"`)
+	peertest.WantText(t, r.console(fmt.Sprint("Send H31 ", r.lid("H1"))), "arrived")
 	if _, err := os.Stat(socket); err == nil {
 		t.Error("the socket was left behind")
 	}
@@ -90,7 +90,7 @@ func TestMetrics(t *testing.T) {
 	r.locked("H1")
 	r.get("H1", attrs.IDNodeDescription, 0) // after it, all of the above is counted
 
-	wantText(t, scrape(t, daemon),
+	peertest.WantText(t, scrape(t, daemon),
 		"# TYPE smad_smps_total counter\n",
 		`smad_smps_total{method="Set",attribute="PortInfo",status="0x0000"} 3`+"\n",
 		`smad_smps_total{method="Get",attribute="other",status="0x000c"} 300`+"\n",
@@ -126,7 +126,7 @@ func TestMetricsPortSurvivesBadClients(t *testing.T) {
 			t.Errorf("%q: got %q, %v", request, got, err)
 		}
 	}
-	wantText(t, scrape(t, daemon), "smad_device_errors_total 0")
+	peertest.WantText(t, scrape(t, daemon), "smad_device_errors_total 0")
 }
 
 func TestNoMetricsUnlessAsked(t *testing.T) {
@@ -177,7 +177,7 @@ func TestCheckNamesFileAndLine(t *testing.T) {
 	check := func(wantValid bool, want ...string) {
 		t.Helper()
 		out, err := r.Command(peertest.Smad(t), "run", "--check", "--config", "smad.toml").CombinedOutput()
-		if wantText(t, string(out), want...); (err == nil) != wantValid {
+		if peertest.WantText(t, string(out), want...); (err == nil) != wantValid {
 			t.Errorf("it ended with %v", err)
 		}
 	}

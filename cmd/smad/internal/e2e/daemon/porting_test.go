@@ -23,7 +23,7 @@ func TestOwnMapReachesSubnetUpAndTraps(t *testing.T) {
 			r.Daemon("L0")
 			sm := r.ExecOpenSM("H2", "sweep_interval 0\ntransaction_timeout 5000").WaitUp()
 			sm.WantNoErrors()
-			wantText(t, r.console(fmt.Sprint("Send H1 ", r.lid("H31"))), `arrived at "H31"[1]`)
+			peertest.WantText(t, r.console(fmt.Sprint("Send H1 ", r.lid("H31"))), `arrived at "H31"[1]`)
 			r.console("Unlink L0[1]") // only L0 can send a trap for that
 			sm.WaitLog(fmt.Sprintf(`num:128 .* from LID:%d `, r.lid("L0")), 1)
 			sm.WaitLog("Removed port", 1)

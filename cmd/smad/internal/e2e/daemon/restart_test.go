@@ -118,7 +118,7 @@ func TestTwoHundredKillsDuringSweeps(t *testing.T) {
 		}
 		daemons[i].Kill()
 		if kill >= duringBringUp {
-			wantText(t, r.console(fmt.Sprint("Send H31 ", r.lid("H1"))), `arrived at "H1"[1]`)
+			peertest.WantText(t, r.console(fmt.Sprint("Send H31 ", r.lid("H1"))), `arrived at "H1"[1]`)
 		}
 		if swept < sweeps() { // asked for sooner, a sweep would cut the running one short
 			swept = sweeps()
@@ -180,7 +180,7 @@ func TestDamagedStateIsRefusedUntilItIsReset(t *testing.T) {
 	if daemon.Wait() == nil {
 		t.Error("the daemon exited with 0")
 	}
-	wantText(t, daemon.Output(), state+": it is damaged")
+	peertest.WantText(t, daemon.Output(), state+": it is damaged")
 	_, wayOut, _ := strings.Cut(daemon.Output(), "with: ")
 	must(t, r.Command("sh", "-c", wayOut).Run())
 	if r.Daemon("H1"); r.locked("H1") {
@@ -218,6 +218,6 @@ func TestWindowThatShrinksEndsBothSidesCleanly(t *testing.T) {
 		if _ = p.Wait(); p.Cmd.ProcessState.ExitCode() != 1 {
 			t.Errorf("%v ended with %v", p.Cmd.Args, p.Cmd.ProcessState)
 		}
-		wantText(t, p.Output(), says)
+		peertest.WantText(t, p.Output(), says)
 	}
 }

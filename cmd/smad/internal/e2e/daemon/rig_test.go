@@ -27,15 +27,6 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func wantText(t testing.TB, output string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(output, part) {
-			t.Errorf("%q is missing from:\n%s", part, output)
-		}
-	}
-}
-
 // rig is a QDR fat tree in this process, with the test seated at H0. Each
 // external node has a folder of its name in Dir.
 type rig struct {

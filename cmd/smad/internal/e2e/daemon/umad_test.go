@@ -28,7 +28,7 @@ func (r *rig) wantRefusal(chip, node, umadSection, reason string) {
 	if p.Wait() == nil {
 		r.T.Errorf("the daemon ran on %s", node)
 	}
-	wantText(r.T, p.Output(), reason)
+	peertest.WantText(r.T, p.Output(), reason)
 }
 
 func TestUmadSaysWhyItCannotServe(t *testing.T) {
@@ -88,9 +88,9 @@ func TestUmadSharesItsPortWithTools(t *testing.T) {
 		"sminfo -t 20000":                                              "SMINFO_MASTER",
 		"ibstat":                                                       "State: Active",
 	} {
-		wantText(t, r.ExecTool("H1", line), want)
+		peertest.WantText(t, r.ExecTool("H1", line), want)
 	}
-	wantText(t, r.Tool("H1", "smpquery -D nodedesc 0"), ".H1\n")
+	peertest.WantText(t, r.Tool("H1", "smpquery -D nodedesc 0"), ".H1\n")
 	r.ExecOpenSM("H1", "").WaitLog("ERR 5426", 1) // it cannot register
 
 	r.bench.Close()

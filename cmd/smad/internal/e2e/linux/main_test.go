@@ -3,7 +3,6 @@ package linux_test
 
 import (
 	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/vishvananda/netlink"
@@ -53,14 +52,4 @@ func find(t *testing.T, text, pattern string) string {
 		t.Fatalf("no %q in:\n%s", pattern, text)
 	}
 	return match[len(match)-1]
-}
-
-// wantFields checks a tool's output against names and values in turn.
-func wantFields(t *testing.T, output string, pairs ...string) {
-	t.Helper()
-	for i := 0; i < len(pairs); i += 2 {
-		if got := peertest.Field(output, pairs[i]); !strings.EqualFold(got, pairs[i+1]) {
-			t.Errorf("%s is %q, want %q", pairs[i], got, pairs[i+1])
-		}
-	}
 }

@@ -62,7 +62,7 @@ func TestInGuestOpenSMManagesRXE(t *testing.T) {
 	trap(258, "Key=1234 ")
 	must(t, os.WriteFile("/sys/class/infiniband/rxe-near/node_desc", []byte("renamed"), 0))
 	trap(144, "Description")
-	wantFields(t, query("nodedesc "+lid), "Node Description", "renamed")
+	peertest.WantFields(t, query("nodedesc "+lid), "Node Description", "renamed")
 	for _, p := range []*peertest.Process{client, server} {
 		if err := p.Wait(); err != nil || !strings.Contains(p.Output(), "500 iters in") {
 			t.Errorf("%v: %v\n%s", p.Cmd.Args, err, p.Output())
@@ -72,8 +72,8 @@ func TestInGuestOpenSMManagesRXE(t *testing.T) {
 	devinfo := output(t, exec.Command("ibv_devinfo", "-v", "-d", "rxe-near"))
 	kernel := func(name string) string { return find(t, devinfo, `\s`+name+`:\s+(\S+)`) }
 	guid := "0x" + strings.ReplaceAll(kernel("node_guid"), ":", "")
-	wantFields(t, query("nodeinfo "+lid), "Guid", guid, "PortGuid", guid, "VendorId", kernel("vendor_id"), "PartCap", kernel("pkey_tbl_len"))
-	wantFields(t, query("portinfo "+lid), "Lid", lid, "LinkState", "Active", "PhysLinkState", "LinkUp",
+	peertest.WantFields(t, query("nodeinfo "+lid), "Guid", guid, "PortGuid", guid, "VendorId", kernel("vendor_id"), "PartCap", kernel("pkey_tbl_len"))
+	peertest.WantFields(t, query("portinfo "+lid), "Lid", lid, "LinkState", "Active", "PhysLinkState", "LinkUp",
 		"NeighborMTU", kernel("active_mtu"), "LinkWidthActive", kernel("active_width"), "LinkSpeedActive", kernel("active_speed")+" Gbps", "QkeyViolations", "1")
 	if kernel("qkey_viol_cntr") != "0x1" || kernel("state") != "PORT_ACTIVE" {
 		t.Errorf("the kernel says:\n%s", devinfo)

@@ -123,7 +123,7 @@ func TestSoftSwitchDiscoveryAndRoutes(t *testing.T) {
 	for _, node := range []string{`"S-00000000000000a0".*"switch a"`, `"S-00000000000000b0".*"switch b"`, `"H1"`, `"H2"`, `"H3"`} {
 		find(t, fabric, `(?m)^(Switch|Ca).*`+node)
 	}
-	wantFields(t, f.Tool("H3", "smpquery portinfo "+f.lid("H0")), "LinkState", "Active", "NeighborMTU", "4096")
+	peertest.WantFields(t, f.Tool("H3", "smpquery portinfo "+f.lid("H0")), "LinkState", "Active", "NeighborMTU", "4096")
 	h2, h3 := f.lid("H2"), f.lid("H3")
 	if f.trunkTo(h2)+f.trunkTo(h3) != 3+4 {
 		t.Fatalf("opensm did not spread the hosts over the trunks:\n%s", f.Tool("H0", "ibroute -D 0,1"))
@@ -142,7 +142,7 @@ func TestSoftSwitchEnforcesPartitions(t *testing.T) {
 	f.sm.WaitLog(`num:259 .*from LID:`+peertest.Field(f.Tool("H0", "smpquery -D portinfo 0,1 0"), "Lid")+` `, 1)
 	send("H0")
 	f.sm.WaitLog(`Received Generic Notice.* num:258 `, 1)
-	wantFields(t, f.Tool("H2", "smpquery -D portinfo 0"), "QkeyViolations", "1", "PkeyViolations", "0")
+	peertest.WantFields(t, f.Tool("H2", "smpquery -D portinfo 0"), "QkeyViolations", "1", "PkeyViolations", "0")
 	if n := f.metric("a", `drops_total{port="2",reason="bad_pkey"}`); n != 1 {
 		t.Errorf("port 2 counted %d bad P_Keys", n)
 	}
