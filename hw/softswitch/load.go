@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/cilium/ebpf"
-	"github.com/vishvananda/netlink"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
@@ -125,14 +124,14 @@ func (s *Switch) powerOff(filters []string) error {
 		return nil
 	}
 	s.log.Warn("the switch that ran on these netdevs had other ports, another GUID or another version; starting from power-on")
-	all, err := netlink.LinkList()
+	all, err := netdev.Indexes()
 	if err != nil {
 		return err
 	}
-	for _, link := range all {
-		_, name, err := tc.Switch.Attached(link.Attrs().Index)
+	for _, index := range all {
+		_, name, err := tc.Switch.Attached(index)
 		if err == nil && slices.Contains(filters, name) {
-			err = tc.Switch.Detach(link.Attrs().Index)
+			err = tc.Switch.Detach(index)
 		}
 		if err != nil {
 			return err

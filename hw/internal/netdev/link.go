@@ -70,6 +70,25 @@ func find(name string) (Link, error) {
 	return l, err
 }
 
+// Indexes returns the index of every netdev. The kernel spoils a listing during
+// which one comes or goes, so that is made again.
+func Indexes() (all []int, err error) {
+	const tries = 100
+	var links []netlink.Link
+	for range tries {
+		if links, err = netlink.LinkList(); !errors.Is(err, netlink.ErrDumpInterrupted) {
+			break
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("listing netdevs: %w", err)
+	}
+	for _, link := range links {
+		all = append(all, link.Attrs().Index)
+	}
+	return all, nil
+}
+
 // EUI64 returns the 64-bit identifier that IPv6 and RoCE make of the MAC address.
 func (l Link) EUI64() uint64 {
 	m := l.MAC
