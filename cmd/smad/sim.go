@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/smad/smad/cmd/smad/internal/ctl"
+	"github.com/smad/smad/internal/ctl"
 	"github.com/smad/smad/testbench"
 )
 

@@ -16,6 +16,7 @@ import (
 	"github.com/smad/smad/hw/internal/tc"
 	"github.com/smad/smad/hw/internal/wake"
 	"github.com/smad/smad/hw/sysfs"
+	"github.com/smad/smad/internal/closers"
 )
 
 // pollInterval is how soon a change is seen that the kernel has no event for:
@@ -49,7 +50,7 @@ type observer struct {
 	// While the device is there:
 	verbs  *uverbs
 	index  int // of the netdev that has the program
-	opened netdev.Closers
+	opened closers.List
 }
 
 // observe takes the first view, and rings the bell after each later one.

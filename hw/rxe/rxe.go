@@ -20,6 +20,7 @@ import (
 	"github.com/smad/smad/hw/internal/tc"
 	"github.com/smad/smad/hw/internal/wake"
 	"github.com/smad/smad/hw/mem"
+	"github.com/smad/smad/internal/closers"
 )
 
 // port is the one port that an rxe device has.
@@ -50,7 +51,7 @@ type Device struct {
 	smps, badKeys *tc.Ring
 	socket        *netdev.Socket
 	observer      *observer
-	closers       netdev.Closers
+	closers       closers.List
 	bell          wake.Bell
 
 	view    *view // the one that held agrees with

@@ -22,6 +22,7 @@ import (
 	"github.com/smad/smad/hw/internal/tc"
 	"github.com/smad/smad/hw/internal/wake"
 	"github.com/smad/smad/hw/mem"
+	"github.com/smad/smad/internal/closers"
 )
 
 // The capacities, as in forward.c.
@@ -72,7 +73,7 @@ type Switch struct {
 	tables        map[hw.TableKind]*ebpf.Memory
 	smps, badKeys *tc.Ring
 	socket        *netdev.Socket
-	closers       netdev.Closers
+	closers       closers.List
 
 	bell         wake.Bell
 	linksChanged atomic.Bool

@@ -10,6 +10,7 @@ import (
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw/internal/encap"
 	"github.com/smad/smad/hw/internal/netdev"
+	"github.com/smad/smad/internal/closers"
 )
 
 // Config describes a cable. Its functions are called from other goroutines.
@@ -29,7 +30,7 @@ type Config struct {
 type Cable struct {
 	config  Config
 	socket  *netdev.Socket
-	closers netdev.Closers
+	closers closers.List
 
 	mu      sync.Mutex
 	link    netdev.Link // as last seen; zero if the netdev is gone

@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/internal/timeslice"
 	"github.com/smad/smad/testbench/internal/fabric"
-	"github.com/smad/smad/testbench/internal/timeslice"
 )
 
 // client is one attached program. Its fields are guarded by the fabric's lock.

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/smad/smad/testbench/internal/timeslice"
+	"github.com/smad/smad/internal/timeslice"
 	"github.com/smad/smad/testbench/internal/umadsock"
 )
 

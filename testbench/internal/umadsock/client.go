@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/smad/smad/attrs"
-	"github.com/smad/smad/testbench/internal/madlayer"
+	"github.com/smad/smad/internal/madlayer"
 )
 
 // MaxMessage is the longest read or write.

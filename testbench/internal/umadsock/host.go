@@ -5,8 +5,8 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/internal/madlayer"
 	"github.com/smad/smad/testbench/internal/fabric"
-	"github.com/smad/smad/testbench/internal/madlayer"
 )
 
 // host puts a MAD layer on an end port of the fabric. It implements madlayer.Host.

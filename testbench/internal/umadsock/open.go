@@ -8,8 +8,8 @@ import (
 	"syscall"
 
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/internal/madlayer"
 	"github.com/smad/smad/testbench/internal/fabric"
-	"github.com/smad/smad/testbench/internal/madlayer"
 )
 
 // lastPort is the highest port number that libibumad accepts. A device that

@@ -5,8 +5,8 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/internal/madlayer"
 	"github.com/smad/smad/testbench/internal/fabric"
-	"github.com/smad/smad/testbench/internal/madlayer"
 )
 
 // passUp is the driver of an external adapter. On a port where a program has

@@ -14,7 +14,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
-	"github.com/smad/smad/cmd/smad/internal/ctl"
+	"github.com/smad/smad/internal/ctl"
 )
 
 // Config is a configuration file. packaging/smad.toml explains each key.

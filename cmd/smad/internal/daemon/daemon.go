@@ -18,8 +18,8 @@ import (
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 
 	"github.com/smad/smad/agent"
-	"github.com/smad/smad/cmd/smad/internal/ctl"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/internal/ctl"
 )
 
 // gcPercent keeps the heap near 1 MB instead of 4. Serving SMPs allocates

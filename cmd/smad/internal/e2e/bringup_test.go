@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/internal/peertest"
 )
 
 // Directed routes from H0, which work whatever the LIDs.

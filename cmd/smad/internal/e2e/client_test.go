@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/internal/peertest"
 )
 
 func (f fabric) connect(node string, isSM bool) *peertest.Client {

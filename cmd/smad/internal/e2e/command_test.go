@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/smad/smad/cmd/smad/internal/ctl"
-	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/internal/ctl"
+	"github.com/smad/smad/internal/peertest"
 )
 
 func TestConsoleAsIBSim(t *testing.T) {

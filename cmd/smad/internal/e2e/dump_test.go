@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/internal/peertest"
 )
 
 // dump is a topology as read by patterns that share nothing with the bench's parser.

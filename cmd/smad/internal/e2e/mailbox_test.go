@@ -3,7 +3,7 @@ package e2e_test
 import (
 	"testing"
 
-	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/internal/peertest"
 )
 
 func init() {

@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"testing"
 
-	"github.com/smad/smad/cmd/smad/internal/ctl"
-	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/internal/ctl"
+	"github.com/smad/smad/internal/peertest"
 )
 
 func TestMain(m *testing.M) { peertest.Main(m) }

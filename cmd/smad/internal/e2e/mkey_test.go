@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/internal/peertest"
 )
 
 func TestMKeyLocksTheFabric(t *testing.T) {

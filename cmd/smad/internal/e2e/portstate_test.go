@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/internal/peertest"
 )
 
 // waitForPort waits until a port is "State/Physical rate".

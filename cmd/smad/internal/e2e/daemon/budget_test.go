@@ -13,10 +13,10 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/cmd/smad/internal/daemon"
-	"github.com/smad/smad/cmd/smad/internal/peertest"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/mem"
 	"github.com/smad/smad/hw/regs/chip"
+	"github.com/smad/smad/internal/peertest"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/smad/smad/attrs"
-	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/internal/peertest"
 )
 
 // view is what a manager sees of the two nodes, as far as it can reach them.

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/smad/smad/attrs"
-	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/internal/peertest"
 )
 
 func TestStatusWatchAndSIGTERM(t *testing.T) {

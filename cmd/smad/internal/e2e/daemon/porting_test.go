@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/internal/peertest"
 )
 
 // exampleMap leaves much to the state file, and has its tables behind address

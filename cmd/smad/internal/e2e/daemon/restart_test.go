@@ -16,8 +16,8 @@ import (
 
 	"github.com/smad/smad/agent"
 	"github.com/smad/smad/attrs"
-	"github.com/smad/smad/cmd/smad/internal/peertest"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/internal/peertest"
 )
 
 // setting is an attribute that opensm leaves alone, with its last acknowledged value.

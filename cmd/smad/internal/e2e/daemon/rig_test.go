@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/smad/smad/attrs"
-	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/internal/peertest"
 	"github.com/smad/smad/testbench"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/smad/smad/attrs"
-	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/internal/peertest"
 )
 
 func (r *rig) umadDaemon(node string) *peertest.Process {

@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/internal/peertest"
 )
 
 // finish runs a command, and returns its output and exit status.

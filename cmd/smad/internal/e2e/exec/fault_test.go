@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/internal/peertest"
 )
 
 func isSM(sim *peertest.Sim, node string) bool {

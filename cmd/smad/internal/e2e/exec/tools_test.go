@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/internal/peertest"
 )
 
 func TestMain(m *testing.M) {

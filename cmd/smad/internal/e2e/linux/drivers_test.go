@@ -13,11 +13,11 @@ import (
 	"github.com/vishvananda/netlink"
 
 	"github.com/smad/smad/attrs"
-	"github.com/smad/smad/cmd/smad/internal/peertest"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/regs"
 	"github.com/smad/smad/hw/sysfs"
 	"github.com/smad/smad/hw/umad"
+	"github.com/smad/smad/internal/peertest"
 )
 
 const vendorClass, vendorOUI = 0x30, 0x001405

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/internal/peertest"
 )
 
 // modules are loaded in this order. rxe needs CRC-32 without depending on it.

@@ -13,7 +13,7 @@ import (
 	"github.com/cilium/ebpf/features"
 	"github.com/vishvananda/netlink"
 
-	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/internal/peertest"
 )
 
 // isolate moves the test's goroutine, and so each program that it starts, to a

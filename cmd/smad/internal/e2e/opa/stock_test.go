@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/internal/peertest"
 )
 
 // The subtests share one manager, which takes seconds to start. Each needs the

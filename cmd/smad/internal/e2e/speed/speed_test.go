@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/smad/smad/cmd/smad/internal/peertest"
+	"github.com/smad/smad/internal/peertest"
 )
 
 func TestMain(m *testing.M) { peertest.Main(m) }

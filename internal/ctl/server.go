@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/smad/smad/internal/sock"
+
 	"github.com/smad/smad/hw"
 )
 
@@ -40,7 +42,7 @@ type Server struct {
 // Listen serves a target at a path, or at an abstract name that starts with @.
 // Only the same user and root may connect.
 func Listen(address string, target Target) (*Server, error) {
-	l, err := listen(address)
+	l, err := sock.Listen(address)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +76,7 @@ func (s *Server) accept() {
 			return
 		case err != nil:
 			time.Sleep(100 * time.Millisecond) // out of descriptors, most likely
-		case !trusted(conn):
+		case !sock.Trusted(conn):
 			finish(conn, errors.New("it belongs to another user"))
 		case s.connections.Load() >= maxConnections:
 			finish(conn, fmt.Errorf("%d clients are connected already", maxConnections))

@@ -12,7 +12,7 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
-	"github.com/smad/smad/testbench/internal/madlayer"
+	"github.com/smad/smad/internal/madlayer"
 )
 
 var native = binary.NativeEndian

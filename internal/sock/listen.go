@@ -1,0 +1,68 @@
+// Package sock holds what every listening socket of smad has in common.
+package sock
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// Listen binds a Unix stream socket: an abstract name, which starts with @, or
+// a path with mode 0600. It replaces a socket that a killed process left.
+func Listen(address string) (*net.UnixListener, error) {
+	isPath := !strings.HasPrefix(address, "@")
+	if isPath && isAbandoned(address) {
+		_ = os.Remove(address) // if this fails, so does the bind
+	}
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: address})
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("%s is in use: another smad is running under that name", address)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !isPath {
+		return listener, nil
+	}
+	if err := os.Chmod(address, 0o600); err != nil {
+		_ = listener.Close()
+		return nil, err
+	}
+	return listener, nil
+}
+
+// isAbandoned reports whether path is a socket on which nobody listens.
+func isAbandoned(path string) bool {
+	info, err := os.Lstat(path)
+	if err != nil || info.Mode().Type() != os.ModeSocket {
+		return false
+	}
+	conn, err := net.Dial("unix", path)
+	if err == nil {
+		_ = conn.Close()
+	}
+	return errors.Is(err, syscall.ECONNREFUSED)
+}
+
+// acceptPause is how long AcceptAll waits for a descriptor to come free.
+const acceptPause = 10 * time.Millisecond
+
+// AcceptAll calls welcome with each new connection, one after the other, until
+// the listener is closed. It outlasts a full table of descriptors.
+func AcceptAll[Conn net.Conn](accept func() (Conn, error), welcome func(Conn)) {
+	for {
+		conn, err := accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		if err != nil {
+			time.Sleep(acceptPause)
+			continue
+		}
+		welcome(conn)
+	}
+}
