@@ -6,6 +6,7 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/internal/directed"
 )
 
 // Handle takes an SMP that reached this node's QP 0, or a directed-route SMP
@@ -18,8 +19,8 @@ func (a *Agent) Handle(now time.Duration, p *hw.Packet) bool {
 	}
 	m := p.MAD
 	if m.IsDirected() && !p.HopsDone {
-		if next := a.step(p, p.Local); next != here {
-			return next == onward
+		if next := a.step(now, p, p.Local); next != directed.Here {
+			return next != directed.Discard
 		}
 	}
 	switch method := m.Method(); {
@@ -90,7 +91,7 @@ func (a *Agent) answer(now time.Duration, p *hw.Packet) bool {
 	if a.isOmniPath() {
 		p.PKey = a.sendingKey(r.end)
 	}
-	return a.turnBack(p)
+	return a.turnBack(now, p)
 }
 
 // admit checks the class version, the M_Key and the method.
@@ -109,10 +110,13 @@ func (a *Agent) admit(now time.Duration, r *request) error {
 }
 
 // turnBack addresses a reply to where its request came from.
-func (a *Agent) turnBack(p *hw.Packet) bool {
+func (a *Agent) turnBack(now time.Duration, p *hw.Packet) bool {
 	if m := p.MAD; m.IsDirected() && !p.HopsDone && m.DrDLID() == attrs.PermissiveLID {
-		next := a.step(p, true)
-		return next == onward || next == here && a.passUp(p)
+		next := a.step(now, p, true)
+		if next == directed.Here {
+			return a.passUp(p)
+		}
+		return next != directed.Discard
 	}
 	p.SLID, p.DLID, p.Port = p.DLID, p.SLID, a.info.EndPort(p.Port)
 	return true
