@@ -47,6 +47,7 @@ test-rxe: peers
 
 lint:
 	.ci/lint
+	.ci/api
 
 bench: peers build
 	@wc -c bin/smad && test $$(wc -c <bin/smad) -le 16000000
