@@ -5,13 +5,25 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/smad/smad/internal/peertest"
 )
 
-// TestImportsRunOneWay holds the layers apart, so that a vendor links only the
-// back end that they use.
-func TestImportsRunOneWay(t *testing.T) {
-	const module = "github.com/smad/smad/"
-	for pkg, allowed := range map[string][]string{
+const module = "github.com/smad/smad/"
+
+// dependencies lists what the matching packages link, less the standard library.
+// This module's packages go by their folders.
+func dependencies(t *testing.T, pattern string) []string {
+	t.Helper()
+	const format = "{{if and .DepOnly (not .Standard)}}{{.ImportPath}}{{end}}"
+	out, err := exec.Command("go", "list", "-deps", "-f", format, module+pattern).Output()
+	peertest.Must(t, err)
+	return strings.Fields(strings.ReplaceAll(string(out), module, ""))
+}
+
+// The core links little, so that a vendor pays only for the back end that they use.
+func TestTheCoreLinksOnlyTheFloorsBelow(t *testing.T) {
+	allowed := map[string][]string{
 		"attrs":     {},
 		"attrs/stl": {"attrs"},
 		"mkey":      {"attrs"},
@@ -19,19 +31,31 @@ func TestImportsRunOneWay(t *testing.T) {
 		"hw":        {"attrs", "attrs/stl"},
 		"hw/mem":    {"attrs", "attrs/stl", "hw"},
 		"agent":     {"attrs", "attrs/stl", "mkey", "traps", "hw"},
-	} {
-		out, err := exec.Command("go", "list", "-deps", "-f", "{{if and .DepOnly (not .Standard)}}{{.ImportPath}}{{end}}", module+pkg).Output()
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, dependency := range strings.Fields(string(out)) {
-			if !slices.Contains(allowed, strings.TrimPrefix(dependency, module)) {
+	}
+	for pkg, below := range allowed {
+		for _, dependency := range dependencies(t, pkg) {
+			// An internal package is judged by what it links in turn.
+			isInternal := strings.HasPrefix(dependency, "internal/") || strings.HasPrefix(dependency, pkg+"/internal/")
+			if !isInternal && !slices.Contains(below, dependency) {
 				t.Errorf("%s depends on %s", pkg, dependency)
 			}
 		}
 	}
-	out, err := exec.Command("go", "list", "-deps", module+"hw/...").Output()
-	if err != nil || strings.Contains(string(out), module+"agent") || strings.Contains(string(out), module+"testbench") {
-		t.Errorf("a back end depends on a layer above it (%v)", err)
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	forbidden := map[string][]string{
+		"hw/...":        {"agent", "testbench", "cmd"},
+		"agent/...":     {"testbench", "cmd"},
+		"internal/...":  {"testbench", "cmd"},
+		"testbench/...": {"cmd"},
+	}
+	for pattern, above := range forbidden {
+		for _, dependency := range dependencies(t, pattern) {
+			floor, _, _ := strings.Cut(dependency, "/")
+			if slices.Contains(above, floor) {
+				t.Errorf("%s depends on %s", pattern, dependency)
+			}
+		}
 	}
 }

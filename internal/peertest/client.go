@@ -18,6 +18,41 @@ type Client struct {
 	pid           uint32
 }
 
+// The types of ibsim's control messages.
+const (
+	ControlConnect     = 1
+	ControlDisconnect  = 2
+	ControlGetPort     = 3
+	ControlGetVendor   = 4
+	ControlGetGID      = 5
+	ControlGetGUID     = 6
+	ControlGetPKeys    = 10
+	controlMagic       = 0xdeadbeef
+	controlTypeOffset  = 8
+	controlHeaderSize  = 16
+	controlPayloadSize = 64
+)
+
+// A data message is a header and a MAD. These are its offsets and size.
+const (
+	DataStatus = 16
+	dataLength = 30 // the low two bytes
+	DataMAD    = 32
+	DataSize   = 288
+)
+
+// Offsets in an SMP.
+const (
+	MADMethod      = 3
+	madHopCount    = 7
+	MADTID         = 8
+	MADAttribute   = 16
+	madDrSLID      = 32
+	MADData        = 64
+	madInitialPath = 128
+	MADReturnPath  = 192
+)
+
 // A client's pid is only a name; these belong to no process.
 var lastPid atomic.Uint32
 
@@ -29,23 +64,21 @@ func (s *Sim) address(name ...any) unix.Sockaddr {
 func (s *Sim) NewClient(t testing.TB) *Client {
 	t.Helper()
 	c := &Client{sim: s, pid: 1<<30 + lastPid.Add(1)}
-	bind := func(name string) int {
-		fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-		if err == nil {
-			err = unix.Bind(fd, s.address(name, c.pid))
-		}
-		if timeout := unix.NsecToTimeval(int64(patience)); err == nil {
-			err = unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &timeout)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-		return fd
-	}
-	c.Control, c.Data = bind("ctl"), bind("in")
+	c.Control = bind(t, s.address("ctl", c.pid))
+	c.Data = bind(t, s.address("in", c.pid))
 	t.Cleanup(c.Close)
 	Eventually(t, "the control socket", func() bool { return unix.Connect(c.Control, s.address("ctl")) == nil })
 	return c
+}
+
+func bind(t testing.TB, address unix.Sockaddr) int {
+	t.Helper()
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	Must(t, err)
+	Must(t, unix.Bind(fd, address))
+	timeout := unix.NsecToTimeval(int64(patience))
+	Must(t, unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &timeout))
+	return fd
 }
 
 // Close closes the sockets with no goodbye, as a kill does.
@@ -58,8 +91,19 @@ func (c *Client) Close() {
 
 // ControlMessage returns a request of a type.
 func (c *Client) ControlMessage(kind uint32, payload []byte) []byte {
-	m, _ := binary.Append(nil, binary.NativeEndian, []uint32{0xdeadbeef, c.Slot, kind, uint32(len(payload))})
-	return append(append(m, payload...), make([]byte, 64-len(payload))...)
+	m := make([]byte, controlHeaderSize+controlPayloadSize)
+	copy(m, NativeWords(controlMagic, c.Slot, kind, uint32(len(payload))))
+	copy(m[controlHeaderSize:], payload)
+	return m
+}
+
+// NativeWords returns 32-bit words in this machine's byte order.
+func NativeWords(words ...uint32) []byte {
+	var data []byte
+	for _, word := range words {
+		data = binary.NativeEndian.AppendUint32(data, word)
+	}
+	return data
 }
 
 // Call sends a control request, and returns the reply's payload.
@@ -71,19 +115,21 @@ func (c *Client) Call(kind uint32, payload []byte) ([]byte, error) {
 	if err := Read(c.Control, m); err != nil {
 		return nil, err
 	}
-	if got := binary.NativeEndian.Uint32(m[8:]); got != kind {
+	if got := binary.NativeEndian.Uint32(m[controlTypeOffset:]); got != kind {
 		return nil, fmt.Errorf("a request of type %d got type %d", kind, got)
 	}
-	return m[16:], nil
+	return m[controlHeaderSize:], nil
 }
 
 // Connect attaches to a node.
 func (c *Client) Connect(node string, isSM bool) error {
-	payload, _ := binary.Append(nil, binary.NativeEndian, []uint32{c.pid, 0, 0})
+	const qp = 0
+	var smFlag uint32
 	if isSM {
-		binary.NativeEndian.PutUint32(payload[8:], 1)
+		smFlag = 1
 	}
-	reply, err := c.Call(1, append(payload, node...))
+	payload := append(NativeWords(c.pid, qp, smFlag), node...)
+	reply, err := c.Call(ControlConnect, payload)
 	if err != nil {
 		return err
 	}
@@ -94,25 +140,32 @@ func (c *Client) Connect(node string, isSM bool) error {
 // Read reads one datagram that fills m.
 func Read(fd int, m []byte) error {
 	for {
-		switch n, err := unix.Read(fd, m); {
-		case err == unix.EINTR: // a socket with a time-out is not restarted
-		case err == nil && n != len(m):
-			return fmt.Errorf("read %d bytes, want %d", n, len(m))
-		default:
-			return err
+		n, err := unix.Read(fd, m)
+		if err == unix.EINTR { // a socket with a time-out is not restarted
+			continue
 		}
+		if err == nil && n != len(m) {
+			return fmt.Errorf("read %d bytes, want %d", n, len(m))
+		}
+		return err
 	}
 }
 
 // NodeInfoRequest returns the data message of a directed-route Get(NodeInfo).
 func NodeInfoRequest(path ...byte) []byte {
-	m := make([]byte, 288)
-	copy(m, "\xff\xff\x00\x00\xff\xff")
-	m[30] = 1 // 256 bytes
-	mad := m[32:]
-	copy(mad, "\x01\x81\x01\x01")
-	mad[7], mad[17] = byte(len(path)), 0x11
-	copy(mad[32:], "\xff\xff\xff\xff")
-	copy(mad[129:], path)
+	const (
+		permissive  = "\xff\xff"
+		directedGet = "\x01\x81\x01\x01"
+		nodeInfo    = "\x00\x11"
+	)
+	m := make([]byte, DataSize)
+	copy(m, permissive+"\x00\x00"+permissive)
+	mad := m[DataMAD:]
+	binary.BigEndian.PutUint16(m[dataLength:], uint16(len(mad)))
+	copy(mad, directedGet)
+	mad[madHopCount] = byte(len(path))
+	copy(mad[MADAttribute:], nodeInfo)
+	copy(mad[madDrSLID:], permissive+permissive)
+	copy(mad[madInitialPath+1:], path)
 	return m
 }

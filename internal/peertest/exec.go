@@ -32,7 +32,8 @@ func (s *Sim) ExecTool(node, line string) string {
 // ExecOpenSM is OpenSM under smad exec.
 func (s *Sim) ExecOpenSM(node, config string, flags ...string) *OpenSM {
 	s.T.Helper()
-	return s.OpenSMUnder(func(args ...string) *exec.Cmd { return s.Exec(node, args...) }, node, config, flags...)
+	launch := func(args ...string) *exec.Cmd { return s.Exec(node, args...) }
+	return s.OpenSMUnder(launch, node, config, flags...)
 }
 
 // UmadDaemon returns the command that serves an adapter through umad. The

@@ -1,5 +1,5 @@
-// Package peertest runs the smad binary and its peers, the stock programs from
-// Debian, for end-to-end tests.
+// Package peertest is the harness of smad's tests. It waits and skips for all of
+// them, and runs the binary beside its peers, the stock programs from Debian.
 package peertest
 
 import (
@@ -53,9 +53,7 @@ func Main(m *testing.M) {
 func Smad(t testing.TB) string {
 	t.Helper()
 	path, err := build()
-	if err != nil {
-		t.Fatal(err)
-	}
+	Must(t, err)
 	return path
 }
 
@@ -107,11 +105,13 @@ func Eventually(t testing.TB, what string, done func() bool) {
 
 func eventually(done func() bool) bool {
 	deadline := time.Now().Add(patience)
-	for pause := time.Millisecond; !done(); pause = min(2*pause, 100*time.Millisecond) {
+	pause := time.Millisecond
+	for !done() {
 		if time.Now().After(deadline) {
 			return false
 		}
 		time.Sleep(pause)
+		pause = min(2*pause, 100*time.Millisecond)
 	}
 	return true
 }
@@ -120,8 +120,6 @@ func eventually(done func() bool) bool {
 func WriteFile(t testing.TB, name, content string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	Must(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }

@@ -35,10 +35,9 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}
-	cmd.SysProcAttr.Setpgid, cmd.WaitDelay = true, time.Second
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
+	cmd.SysProcAttr.Setpgid = true
+	cmd.WaitDelay = time.Second
+	Must(t, cmd.Start())
 	go func() {
 		p.err = cmd.Wait()
 		close(p.exited)
@@ -106,9 +105,14 @@ func (p *Process) WaitForCount(text func() string, pattern string, count int) {
 	p.t.Helper()
 	re := regexp.MustCompile(pattern)
 	enough := func() bool { return len(re.FindAllStringIndex(text(), count)) == count }
-	if eventually(func() bool { return !p.Running() || enough() }); !enough() {
+	eventually(func() bool { return !p.Running() || enough() })
+	if !enough() {
 		p.t.Fatalf("%v did not write %d of %q (running: %v). It wrote:\n%s", p.Cmd.Args, count, pattern, p.Running(), tail(text()))
 	}
 }
 
-func tail(text string) string { return text[max(0, len(text)-6000):] }
+// tail returns as much of a long output as a failure should show.
+func tail(text string) string {
+	const shown = 6000
+	return text[max(0, len(text)-shown):]
+}

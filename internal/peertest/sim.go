@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -30,7 +31,9 @@ func NewSim(t testing.TB) *Sim {
 func StartSim(t testing.TB, topology string, flags ...string) *Sim {
 	t.Helper()
 	s := NewSim(t)
-	args := append(append([]string{Smad(t), "sim", "-s", "-n"}, flags...), WriteFile(t, "fabric.topo", topology))
+	args := []string{Smad(t), "sim", "-s", "-n"}
+	args = append(args, flags...)
+	args = append(args, WriteFile(t, "fabric.topo", topology))
 	s.Process = Start(t, s.Command(args...))
 	s.WaitFor("Network simulator ready")
 	return s
@@ -39,7 +42,8 @@ func StartSim(t testing.TB, topology string, flags ...string) *Sim {
 // Command returns a command that finds this simulator.
 func (s *Sim) Command(args ...string) *exec.Cmd {
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.Env = s.Dir, append([]string(nil), s.Env...)
+	cmd.Dir = s.Dir
+	cmd.Env = slices.Clone(s.Env)
 	return cmd
 }
 
@@ -101,7 +105,8 @@ type OpenSM struct {
 // configuration file. Managers on one node share their cache, as on a host.
 func (s *Sim) OpenSM(node, config string, flags ...string) *OpenSM {
 	s.T.Helper()
-	return s.OpenSMUnder(func(args ...string) *exec.Cmd { return s.Preload(node, args...) }, node, config, flags...)
+	launch := func(args ...string) *exec.Cmd { return s.Preload(node, args...) }
+	return s.OpenSMUnder(launch, node, config, flags...)
 }
 
 // OpenSMUnder is OpenSM with another way to reach the node.
@@ -109,12 +114,11 @@ func (s *Sim) OpenSMUnder(launch func(args ...string) *exec.Cmd, node, config st
 	s.T.Helper()
 	Need(s.T, "opensm")
 	cache := filepath.Join(s.Dir, "opensm-"+node)
-	if err := os.MkdirAll(cache, 0o700); err != nil {
-		s.T.Fatal(err)
-	}
+	Must(s.T, os.MkdirAll(cache, 0o700))
 	m := &OpenSM{logFile: filepath.Join(s.T.TempDir(), "opensm.log")}
-	config = "force_log_flush TRUE\n" + config + "\n"
-	cmd := launch(append([]string{"opensm", "-F", WriteFile(s.T, "opensm.conf", config), "-f", m.logFile}, flags...)...)
+	configFile := WriteFile(s.T, "opensm.conf", "force_log_flush TRUE\n"+config+"\n")
+	args := []string{"opensm", "-F", configFile, "-f", m.logFile}
+	cmd := launch(append(args, flags...)...)
 	cmd.Env = append(cmd.Env, "OSM_TMP_DIR="+cache, "OSM_CACHE_DIR="+cache)
 	m.Process = Start(s.T, cmd)
 	return m

@@ -27,8 +27,6 @@ func (p *Process) CPUTime() time.Duration {
 	p.t.Helper()
 	clock := int32(^p.Cmd.Process.Pid<<3 | 2) // as clock_getcpuclockid(3) makes it
 	var used unix.Timespec
-	if err := unix.ClockGettime(clock, &used); err != nil {
-		p.t.Fatal(err)
-	}
+	Must(p.t, unix.ClockGettime(clock, &used))
 	return time.Duration(used.Nano())
 }

@@ -29,6 +29,12 @@ func (f fabric) openSM(config string, flags ...string) *peertest.OpenSM {
 	return f.OpenSM("H0", patient+config, flags...).WaitUp()
 }
 
+// sweepOnce has opensm bring the subnet up and exit.
+func (f fabric) sweepOnce() {
+	f.t.Helper()
+	peertest.Must(f.t, f.openSM("", "--once").Wait())
+}
+
 func (f fabric) tool(format string, args ...any) string {
 	f.t.Helper()
 	return f.Tool("H0", fmt.Sprintf(format, args...))
@@ -44,9 +50,7 @@ func TestSubnetComesUpTwice(t *testing.T) {
 		var lids [2]int
 		for run := range lids {
 			sm := f.openSM("", "--once")
-			if err := sm.Wait(); err != nil {
-				t.Fatal(err)
-			}
+			peertest.Must(t, sm.Wait())
 			sm.WantNoErrors()
 			lids[run] = f.lid(theHCA)
 		}
@@ -130,8 +134,18 @@ func TestToolsAgreeWithTheTopology(t *testing.T) {
 
 		routes := f.tool("ibroute %d", f.lid(theSwitch))
 		peertest.WantText(t, routes, "44 valid lids dumped")
-		for name, port := range map[string]string{"L0": "000", "H0": "001", "H1": "002", "H3": "004", "C0": "005", "C3": "008", "H31": "00[5-8]"} {
-			if !regexp.MustCompile(fmt.Sprintf(`0x%04x %s : .*'%s'`, f.lid(name), port, name)).MatchString(routes) {
+		egressPorts := map[string]string{
+			"L0":  "000",
+			"H0":  "001",
+			"H1":  "002",
+			"H3":  "004",
+			"C0":  "005",
+			"C3":  "008",
+			"H31": "00[5-8]",
+		}
+		for name, port := range egressPorts {
+			route := regexp.MustCompile(fmt.Sprintf(`0x%04x %s : .*'%s'`, f.lid(name), port, name))
+			if !route.MatchString(routes) {
 				t.Errorf("the route to %s does not leave by port %s:\n%s", name, port, routes)
 			}
 		}

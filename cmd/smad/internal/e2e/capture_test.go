@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -17,7 +16,8 @@ func TestTsharkDecodesTheCapture(t *testing.T) {
 	capture := filepath.Join(t.TempDir(), "smps.pcap")
 	f := startBench(t, "speed=7\n"+peertest.FatTree(4, 2), "--pcap", capture, "--trace")
 	sm := f.openSM(noSweeps + quickTraps + "m_key 0xabcdef0123\nm_key_protection_level 1\nm_key_lease_period 77\nlmc 1")
-	sw, hca := f.lid(theSwitch), f.lid(theHCA)
+	sw := f.lid(theSwitch)
+	hca := f.lid(theHCA)
 	f.tool("smpquery -y 0xabcdef0123 portinfo %d 1", hca)
 	f.Ctl("Unlink L0[4]")
 	sm.WaitLog("num:128", 1)
@@ -28,10 +28,13 @@ func TestTsharkDecodesTheCapture(t *testing.T) {
 	sm.Kill()
 	f.Kill() // the capture is whole at any moment
 
-	if info, err := os.Stat(capture); err != nil || info.Mode().Perm() != 0o600 {
-		t.Errorf("the capture holds keys, and has mode %v (%v)", info.Mode(), err)
+	info, err := os.Stat(capture)
+	peertest.Must(t, err)
+	if info.Mode().Perm() != 0o600 {
+		t.Errorf("the capture holds keys, and has mode %v", info.Mode())
 	}
-	if peertest.WantText(t, f.Output(), `"L0"[0] sends Subn Trap(Notice)`, "Trap=129", "MKey=hidden"); strings.Contains(f.Output(), "abcdef0123") {
+	peertest.WantText(t, f.Output(), `"L0"[0] sends Subn Trap(Notice)`, "Trap=129", "MKey=hidden")
+	if strings.Contains(f.Output(), "abcdef0123") {
 		t.Error("the trace shows the key")
 	}
 
@@ -55,21 +58,17 @@ func TestTsharkDecodesTheCapture(t *testing.T) {
 		{"mad.method==5", "notice.trapnumberdeviceid==129", fmt.Sprint("trap.lidaddr==", sw), "trap.portno==3"},
 		{"mad.method==5", "notice.trapnumberdeviceid==258", "notice.type==2", fmt.Sprint("trap.lidaddr2==", hca), "trap.key==0x77", "trap.sl==1", "trap.qp2==1"},
 	}
-	// io,stat counts every filter in one run of tshark.
-	filters := []string{"_ws.malformed && infiniband.mad"}
+	const malformed = "_ws.malformed && infiniband.mad"
+	filters := []string{malformed}
 	for _, row := range rows {
 		filters = append(filters, "infiniband."+strings.Join(row, " && infiniband."))
 	}
-	tshark := peertest.Start(t, f.Command("tshark", "-n", "-q", "-r", capture, "-z", "io,stat,0,"+strings.Join(filters, ",")))
-	if err := tshark.Wait(); err != nil {
-		t.Fatal(err, tshark.Output())
-	}
-	_, totals, _ := strings.Cut(tshark.Output(), "<>")
-	cells := strings.Split(totals, "|") // frames and bytes for each filter
-	for i, filter := range filters {
-		frames, err := strconv.Atoi(strings.TrimSpace(cells[1+2*i]))
-		if err != nil || (frames == 0) != (i == 0) {
-			t.Errorf("%d packets match %s (%v)", frames, filter, err)
+	for filter, frames := range f.CountFrames(capture, filters...) {
+		if filter == malformed && frames > 0 {
+			t.Errorf("%d packets are malformed", frames)
+		}
+		if filter != malformed && frames == 0 {
+			t.Errorf("no packet matches %s", filter)
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/rand/v2"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -13,12 +12,23 @@ import (
 	"github.com/smad/smad/internal/peertest"
 )
 
+const (
+	methodGet     = 0x01
+	methodGetResp = 0x81
+	smInfo        = 0x20
+	timedOut      = uint32(unix.ETIMEDOUT)
+
+	// Offsets in a data message.
+	methodAt = peertest.DataMAD + peertest.MADMethod
+	slotAt   = peertest.DataMAD + peertest.MADTID
+)
+
+func dataStatus(message []byte) uint32 { return binary.BigEndian.Uint32(message[peertest.DataStatus:]) }
+
 func (f fabric) connect(node string, isSM bool) *peertest.Client {
 	f.t.Helper()
 	c := f.NewClient(f.t)
-	if err := c.Connect(node, isSM); err != nil {
-		f.t.Fatal(err)
-	}
+	peertest.Must(f.t, c.Connect(node, isSM))
 	return c
 }
 
@@ -26,12 +36,8 @@ func (f fabric) roundTrip(c *peertest.Client, request []byte) []byte {
 	f.t.Helper()
 	reply := make([]byte, len(request))
 	_, err := unix.Write(c.Data, request)
-	if err == nil {
-		err = peertest.Read(c.Data, reply)
-	}
-	if err != nil {
-		f.t.Fatal(err)
-	}
+	peertest.Must(f.t, err)
+	peertest.Must(f.t, peertest.Read(c.Data, reply))
 	return reply
 }
 
@@ -42,35 +48,50 @@ func TestWireProtocol(t *testing.T) {
 	c := f.connect("H0", false)
 
 	reply := f.roundTrip(c, peertest.NodeInfoRequest(1, 2))
-	for offset, want := range map[int]string{
-		0: "\xff\xff\x00\x00\xff\xff", 16: "\x00\x00\x00\x00", 30: "\x01\x00",
-		32:           "\x01\x81\x01\x81\x80\x00\x00\x02\x00\x01", // returning, pointer 0, the slot in the TID
-		32 + 64 + 12: "\x00\x00\x00\x00\x00\x10\x00\x02", 32 + 192: "\x01\x01\x01",
-	} {
+	const (
+		lids       = 0
+		length     = 30
+		nodeGUID   = peertest.DataMAD + peertest.MADData + 12
+		returnPath = peertest.DataMAD + peertest.MADReturnPath
+	)
+	fields := map[int]string{
+		lids:                "\xff\xff\x00\x00\xff\xff",
+		peertest.DataStatus: "\x00\x00\x00\x00",
+		length:              "\x01\x00",
+		peertest.DataMAD:    "\x01\x81\x01\x81\x80\x00\x00\x02", // returning, with hop pointer 0
+		slotAt:              "\x00\x01",
+		nodeGUID:            "\x00\x00\x00\x00\x00\x10\x00\x02",
+		returnPath:          "\x01\x01\x01",
+	}
+	for offset, want := range fields {
 		if !bytes.HasPrefix(reply[offset:], []byte(want)) {
 			t.Errorf("byte %d on is %x, want %x", offset, reply[offset:offset+len(want)], want)
 		}
 	}
-	if lost := f.roundTrip(c, peertest.NodeInfoRequest(1, 9)); binary.BigEndian.Uint32(lost[16:]) != 110 || lost[32+3] != 0x01 {
+	lost := f.roundTrip(c, peertest.NodeInfoRequest(1, 9))
+	if dataStatus(lost) != timedOut || lost[methodAt] != methodGet {
 		t.Errorf("an undeliverable request came back as %x", lost[:48])
 	}
 	// A manager that takes a request and never answers it.
 	f.connect("H1", true)
-	smInfo := peertest.NodeInfoRequest(1, 2)
-	smInfo[32+17] = 0x20
-	if lost := f.roundTrip(c, smInfo); binary.BigEndian.Uint32(lost[16:]) != 110 {
+	request := peertest.NodeInfoRequest(1, 2)
+	binary.BigEndian.PutUint16(request[peertest.DataMAD+peertest.MADAttribute:], smInfo)
+	lost = f.roundTrip(c, request)
+	if dataStatus(lost) != timedOut {
 		t.Errorf("an unanswered request came back as %x", lost[:48])
 	}
 
+	const unknownType = 99
 	native := binary.NativeEndian
-	for kind, want := range map[uint32][]byte{
-		3:  {0, 0, 2},
-		4:  native.AppendUint32(native.AppendUint32(native.AppendUint32(nil, 0x2c9), 0x1021), 0xa1),
-		5:  native.AppendUint64([]byte{0xfe, 0x80, 0, 0, 0, 0, 0, 0}, 0x100000),
-		6:  native.AppendUint64(nil, 0x100000),
-		10: {0xff, 0xff, 0, 0},
-		99: {0},
-	} {
+	answers := map[uint32][]byte{
+		peertest.ControlGetPort:   {0, 0, 2},
+		peertest.ControlGetVendor: peertest.NativeWords(0x2c9, 0x1021, 0xa1),
+		peertest.ControlGetGID:    native.AppendUint64([]byte{0xfe, 0x80, 0, 0, 0, 0, 0, 0}, 0x100000),
+		peertest.ControlGetGUID:   native.AppendUint64(nil, 0x100000),
+		peertest.ControlGetPKeys:  {0xff, 0xff, 0, 0},
+		unknownType:               {0},
+	}
+	for kind, want := range answers {
 		if got, err := c.Call(kind, nil); err != nil || !bytes.HasPrefix(got, want) {
 			t.Errorf("control type %d: %x, %v; want %x", kind, got, err, want)
 		}
@@ -79,7 +100,8 @@ func TestWireProtocol(t *testing.T) {
 		t.Error("an unknown node, or a second manager on one port, was accepted")
 	}
 	peertest.WantText(t, f.Ctl("Attached"), `Client 2: pid 1`, `connected at "H1" port 0x100003, lid 0, qp 0 SM`)
-	if f.Ctl("X 2"); f.status("H1").Ports[0].IsSM {
+	f.Ctl("X 2")
+	if f.status("H1").Ports[0].IsSM {
 		t.Error("a disconnected manager keeps IsSM")
 	}
 }
@@ -92,7 +114,9 @@ func TestManyClientsAndKilledOnes(t *testing.T) {
 		clients = append(clients, f.connect("H0", false))
 	}
 	for _, c := range clients {
-		if reply := f.roundTrip(c, peertest.NodeInfoRequest(1)); uint32(binary.BigEndian.Uint16(reply[40:])) != c.Slot || reply[35] != 0x81 {
+		reply := f.roundTrip(c, peertest.NodeInfoRequest(1))
+		slot := uint32(binary.BigEndian.Uint16(reply[slotAt:]))
+		if slot != c.Slot || reply[methodAt] != methodGetResp {
 			t.Fatalf("client %d got %x", c.Slot, reply[:48])
 		}
 	}
@@ -106,6 +130,25 @@ func TestManyClientsAndKilledOnes(t *testing.T) {
 	peertest.Eventually(t, "slot 0 to be used again", func() bool { return f.connect("H0", false).Slot == 0 })
 }
 
+// sendJunk writes random messages of right and wrong sizes to both sockets.
+func sendJunk(c *peertest.Client) {
+	random := rand.NewChaCha8([32]byte{})
+	send := func(size int, prefix []byte) {
+		junk := make([]byte, size)
+		_, _ = random.Read(junk)
+		copy(junk, prefix)
+		_, _ = unix.Write(c.Data, junk)
+		_, _ = unix.Write(c.Control, junk)
+	}
+	upToClass := peertest.NodeInfoRequest()[:peertest.DataMAD+2]
+	for range 430 {
+		for _, size := range []int{0, 1, 80, peertest.DataSize - 1, peertest.DataSize, 5000} {
+			send(size, nil)
+		}
+		send(peertest.DataSize, upToClass) // this one gets past the first checks
+	}
+}
+
 func TestBadClientsHarmNobodyElse(t *testing.T) {
 	t.Parallel()
 	f := startBench(t, peertest.FatTree(4, 2))
@@ -116,34 +159,27 @@ func TestBadClientsHarmNobodyElse(t *testing.T) {
 		if _, err := unix.Write(deaf.Data, peertest.NodeInfoRequest(1)); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := unix.Write(deaf.Control, deaf.ControlMessage(3, nil)); err != nil {
+		if _, err := unix.Write(deaf.Control, deaf.ControlMessage(peertest.ControlGetPort, nil)); err != nil {
 			t.Fatal(err)
 		}
 	}
 	halfway := f.NewClient(t)
 	_ = unix.Close(halfway.Data)
-	if halfway.Data = -1; halfway.Connect("H0", false) == nil {
+	halfway.Data = -1
+	if halfway.Connect("H0", false) == nil {
 		t.Error("a client with no data socket was accepted")
 	}
-	babbler, random := f.connect("H2", false), rand.NewChaCha8([32]byte{})
-	for i := range 3000 {
-		junk := make([]byte, []int{0, 1, 80, 287, 288, 288, 5000}[i%7])
-		if _, _ = random.Read(junk); i%7 == 5 {
-			copy(junk, peertest.NodeInfoRequest()[:34]) // gets further
-		}
-		_, _ = unix.Write(babbler.Data, junk)
-		_, _ = unix.Write(babbler.Control, junk)
-	}
+	sendJunk(f.connect("H2", false))
 	thief := f.NewClient(t)
 	thief.Slot = good.Slot
-	_, _ = thief.Call(2, nil) // DISCONNECT, for a slot that is not its own
+	_, _ = thief.Call(peertest.ControlDisconnect, nil) // for a slot that is not its own
 
 	for range 20 {
-		if _, err := good.Call(3, nil); err != nil {
+		if _, err := good.Call(peertest.ControlGetPort, nil); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if reply := f.roundTrip(good, peertest.NodeInfoRequest(1, 2)); reply[35] != 0x81 {
+	if reply := f.roundTrip(good, peertest.NodeInfoRequest(1, 2)); reply[methodAt] != methodGetResp {
 		t.Errorf("the good client got %x", reply[:48])
 	}
 	f.connect("H3", false)
@@ -155,14 +191,18 @@ func TestOtherUsersAreRefused(t *testing.T) {
 		peertest.Skip(t, "only root can run a program as another user")
 	}
 	f := startBench(t, peertest.FatTree(4, 2), "-v")
-	for _, args := range [][]string{{peertest.Smad(t), "ctl", "Quit"}, f.Preload("H0", "smpquery", "-D", "nodeinfo", "0").Args} {
+	refusal := func(args ...string) string {
+		const nobody = 65534
 		cmd := f.Command(args...)
-		cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
-		if p := peertest.Start(t, cmd); p.Wait() == nil {
+		cmd.Dir = "/"
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+		p := peertest.Start(t, cmd)
+		if p.Wait() == nil {
 			t.Errorf("%v succeeded: %s", args, p.Output())
-		} else if args[1] == "ctl" && !strings.Contains(p.Output(), "another user") {
-			t.Errorf("%v printed %s", args, p.Output())
 		}
+		return p.Output()
 	}
+	peertest.WantText(t, refusal(peertest.Smad(t), "ctl", "Quit"), "another user")
+	refusal(f.Preload("H0", "smpquery", "-D", "nodeinfo", "0").Args...)
 	f.WaitFor("client refused.*another user")
 }

@@ -32,11 +32,22 @@ func TestToolsThatIBSimFails(t *testing.T) {
 		peertest.WantFields(t, f.tool("smpquery -D portinfo %s 0", toSwitch), "MtuCap", "4096", "LinkWidthSupported", "1X or 4X")
 	})
 	t.Run("attributes are answered or refused", func(t *testing.T) {
-		for request, status := range map[string]string{
-			"0x31": "0x8000", "0x30": "0x8000", "0x02": "0x8000", // LedInfo, VendorDiag, Notice
-			"0x32": "0x800c", "0x7777": "0x800c",
-			"0x19 479": "0x8000", "0x19 700": "0x801c", "0x1b 256": "0x801c", // blocks in and past the tables
-		} {
+		const (
+			answered    = "0x8000"
+			unsupported = "0x800c"
+			invalid     = "0x801c"
+		)
+		statuses := map[string]string{
+			"0x31":     answered,    // LedInfo
+			"0x30":     answered,    // VendorDiag
+			"0x02":     answered,    // Notice
+			"0x32":     unsupported, // LinkSpeedWidthPairsTable
+			"0x7777":   unsupported,
+			"0x19 479": answered, // the linear table's last block
+			"0x19 700": invalid,
+			"0x1b 256": invalid, // past the multicast table
+		}
+		for request, status := range statuses {
 			peertest.WantText(t, f.tool("smpdump -D %s %s", toSwitch, request), "SMP status: "+status)
 		}
 		if out, err := f.Try("H0", "ibccquery CI 2"); err == nil {
@@ -55,9 +66,7 @@ func TestToolsThatIBSimFails(t *testing.T) {
 func TestIBPingServerAsksForItsMADs(t *testing.T) {
 	t.Parallel()
 	f := startBench(t, peertest.FatTree(4, 2))
-	if err := f.openSM("", "--once").Wait(); err != nil {
-		t.Fatal(err)
-	}
+	f.sweepOnce()
 	peertest.Need(t, "ibping")
 	server := f.Preload("H3", "ibping", "-S")
 	server.Env = append(server.Env, "SIM_SET_ISSM=1")
@@ -139,9 +148,7 @@ Switch 2 "B"
 func TestCountersCountRealTraffic(t *testing.T) {
 	t.Parallel()
 	f := startBench(t, peertest.FatTree(4, 2))
-	if err := f.openSM("", "--once").Wait(); err != nil {
-		t.Fatal(err)
-	}
+	f.sweepOnce()
 	leaf := f.lid("L1")
 	peertest.WantText(t, f.tool("ibqueryerrors --skip-sl"), "0 ports have errors")
 
@@ -161,7 +168,8 @@ func TestCountersCountRealTraffic(t *testing.T) {
 	out, _ := f.Try("H0", "ibqueryerrors --skip-sl")
 	peertest.WantText(t, out, "port 2: [SymbolErrorCounter == 65535] [LinkDownedCounter == 1] [PortXmitDiscards == 1]")
 
-	for flag, counter := range map[string][2]string{
+	// For each option of perfquery: a counter's name on the console, and in the tool's output.
+	counters := map[string][2]string{
 		"-E":                    {"PortRcvErrorDetails.PortLoopingErrors", "PortLoopingErrors"},
 		"--oprcvcounters":       {"PortOpRcvCounters.PortOpRcvData", "PortOpRcvData"},
 		"--flowctlcounters":     {"PortFlowCtlCounters.PortRcvFlowPkts", "PortRcvFlowPkts"},
@@ -169,7 +177,8 @@ func TestCountersCountRealTraffic(t *testing.T) {
 		"--vlopdata":            {"PortVLOpData.PortVLOpData7", "PortVLOpData7"},
 		"--vlxmitflowctlerrors": {"PortVLXmitFlowCtlUpdateErrors.PortVLXmitFlowCtlUpdateErrors5", "PortVLXmitFlowCtlUpdateErrors5"},
 		"--vlxmitcounters":      {"PortVLXmitWaitCounters.PortVLXmitWaitCounters2", "PortVLXmitWait2"},
-	} {
+	}
+	for flag, counter := range counters {
 		f.Ctl("PerformanceSet L1[1] " + counter[0] + "=2")
 		peertest.WantFields(t, f.tool("perfquery %s %d 1", flag, leaf), counter[1], "2")
 	}

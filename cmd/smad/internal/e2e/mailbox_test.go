@@ -7,10 +7,13 @@ import (
 )
 
 func init() {
-	paths = append(paths, path{"mailbox", func(t *testing.T, topology string, flags ...string) *peertest.Sim {
-		sim := peertest.StartSim(t, topology, append([]string{"--external=" + theSwitch + "=switch", "--external=" + theHCA + "=hca"}, flags...)...)
-		sim.Daemon("switch")
-		sim.Daemon("hca")
-		return sim
-	}})
+	paths = append(paths, path{name: "mailbox", start: startBehindMailboxes})
+}
+
+func startBehindMailboxes(t *testing.T, topology string, flags ...string) *peertest.Sim {
+	external := []string{"--external=" + theSwitch + "=switch", "--external=" + theHCA + "=hca"}
+	sim := peertest.StartSim(t, topology, append(external, flags...)...)
+	sim.Daemon("switch")
+	sim.Daemon("hca")
+	return sim
 }

@@ -24,9 +24,11 @@ type path struct {
 	start func(t *testing.T, topology string, flags ...string) *peertest.Sim
 }
 
-var paths = []path{{"bench", func(t *testing.T, topology string, flags ...string) *peertest.Sim {
+var paths = []path{{name: "bench", start: startInBench}}
+
+func startInBench(t *testing.T, topology string, flags ...string) *peertest.Sim {
 	return peertest.StartSim(t, topology, flags...)
-}}}
+}
 
 // fabric is a simulator with a test's helpers.
 type fabric struct {
@@ -41,22 +43,24 @@ func onEveryPath(t *testing.T, test func(*testing.T, fabric), flags ...string) {
 	for _, p := range paths {
 		t.Run(p.name, func(t *testing.T) {
 			t.Parallel()
-			test(t, fabric{p.start(t, "speed=7\n"+peertest.FatTree(8, 2), flags...), t})
+			sim := p.start(t, "speed=7\n"+peertest.FatTree(8, 2), flags...)
+			test(t, fabric{Sim: sim, t: t})
 		})
 	}
 }
 
 func startBench(t *testing.T, topology string, flags ...string) fabric {
 	t.Helper()
-	return fabric{peertest.StartSim(t, topology, flags...), t}
+	return fabric{Sim: peertest.StartSim(t, topology, flags...), t: t}
 }
 
 // status reads a node from the bench, without any SMP.
 func (f fabric) status(node string) ctl.Node {
 	f.t.Helper()
 	var answer struct{ Nodes []ctl.Node }
-	if err := json.Unmarshal([]byte(f.Ctl("--json", "status", node)), &answer); err != nil || len(answer.Nodes) != 1 {
-		f.t.Fatalf("status of %s: %+v, %v", node, answer, err)
+	peertest.Must(f.t, json.Unmarshal([]byte(f.Ctl("--json", "status", node)), &answer))
+	if len(answer.Nodes) != 1 {
+		f.t.Fatalf("status of %s: %+v", node, answer)
 	}
 	return answer.Nodes[0]
 }

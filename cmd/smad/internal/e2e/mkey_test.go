@@ -25,7 +25,8 @@ func TestMKeyLocksTheFabric(t *testing.T) {
 				t.Errorf("%s counted no violation, or changed its LID:\n%s", node, info)
 			}
 		}
-		if status := f.Ctl("--json", "status") + f.Ctl("status", theHCA) + f.Ctl("Dump") + f.Output(); strings.Contains(status, "1234abcd") || strings.Contains(status, "305441741") {
+		printed := f.Ctl("--json", "status") + f.Ctl("status", theHCA) + f.Ctl("Dump") + f.Output()
+		if strings.Contains(printed, "1234abcd") || strings.Contains(printed, fmt.Sprint(0x1234abcd)) {
 			t.Error("the key was printed unasked")
 		}
 	})

@@ -22,9 +22,7 @@ func (f fabric) waitForPort(node string, port int, want string) {
 
 func TestIBPortStateActsOnBothEnds(t *testing.T) {
 	onEveryPath(t, func(t *testing.T, f fabric) {
-		if err := f.openSM("", "--once").Wait(); err != nil {
-			t.Fatal(err)
-		}
+		f.sweepOnce()
 		both := func(switchEnd, hcaEnd string) {
 			t.Helper()
 			f.waitForPort(theSwitch, 2, switchEnd)

@@ -12,8 +12,10 @@ import (
 func TestPulledCableIsRoutedAround(t *testing.T) {
 	onEveryPath(t, func(t *testing.T, f fabric) {
 		sm := f.openSM(noSweeps)
-		from, to := f.lid(theHCA), f.lid("H31")
-		uplink := regexp.MustCompile(`"L0"\[2\]\n\[(\d)\]`).FindStringSubmatch(f.Ctl(fmt.Sprintf("Route %d %d", from, to)))[1]
+		from := f.lid(theHCA)
+		to := f.lid("H31")
+		route := f.Ctl(fmt.Sprintf("Route %d %d", from, to))
+		uplink := regexp.MustCompile(`"L0"\[2\]\n\[(\d)\]`).FindStringSubmatch(route)[1]
 		f.Ctl("Unlink", theSwitch+"["+uplink+"]")
 		sm.WaitLog(`num:128 \(Link state change\)`, 1)
 		sm.WaitLog("SUBNET UP", 2)
@@ -32,7 +34,9 @@ func TestPulledCableIsRoutedAround(t *testing.T) {
 func TestOpenSMDecodesEveryTrap(t *testing.T) {
 	onEveryPath(t, func(t *testing.T, f fabric) {
 		sm := f.openSM(noSweeps + quickTraps + "log_flags 0x07")
-		sw, hca, h0 := f.lid(theSwitch), f.lid(theHCA), f.lid("H0")
+		sw := f.lid(theSwitch)
+		hca := f.lid(theHCA)
+		h0 := f.lid("H0")
 		// expect waits for a trap from a LID whose dump has these fields, in order.
 		expect := func(trap, from int, fields ...any) {
 			t.Helper()
