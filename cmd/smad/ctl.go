@@ -2,7 +2,6 @@ package main
 
 import (
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -31,7 +30,8 @@ The target is the bench that IBSIM_SOCKNAME names. If that is not set and
 				client.Address = defaultControlSocket()
 			}
 			client.Out, client.Notes = cmd.OutOrStdout(), cmd.ErrOrStderr()
-			return client.Do(cmd.Context(), commandLine(args))
+			client.Dir, _ = os.Getwd()
+			return client.Do(cmd.Context(), args...)
 		},
 	}
 	command.Flags().BoolVar(&client.JSON, "json", false, "print JSON: one object, or one a line for watch")
@@ -44,15 +44,4 @@ func defaultControlSocket() string {
 		return ctl.DaemonSocket
 	}
 	return ctl.BenchSocket(socketName())
-}
-
-// commandLine joins arguments, and puts back the quotes that the shell took
-// from a name or a text with spaces.
-func commandLine(args []string) string {
-	for i, arg := range args[1:] {
-		if arg == "" || strings.ContainsAny(arg, " \t") && !strings.HasPrefix(arg, `"`) {
-			args[i+1] = `"` + arg + `"`
-		}
-	}
-	return strings.Join(args, " ")
 }

@@ -14,72 +14,116 @@ import (
 type Client struct {
 	Address string
 	JSON    bool
+	// Dir is where the files that a command names are looked for.
+	Dir string
 	// Out gets the answer, and Notes the news that a watch has begun.
 	Out, Notes io.Writer
 }
 
-// Do sends one command. A watch runs until ctx ends or the server stops.
-func (c Client) Do(ctx context.Context, command string) error {
-	var text strings.Builder
-	nodes, watched, err := c.exchange(ctx, command, &text)
+// answer is what a server has sent so far.
+type answer struct {
+	text     strings.Builder // kept only for JSON
+	nodes    []*Node
+	result   json.RawMessage
+	watching bool
+}
+
+// Do sends one command, as one line or as its words. A watch runs until the
+// server stops. When ctx ends, so does the command.
+func (c Client) Do(ctx context.Context, args ...string) error {
+	r := newRequest(args)
+	r.dir = c.Dir
+	r.wantResult = c.JSON
+	var got answer
+	err := c.exchange(ctx, &r, &got)
 	switch {
-	case watched:
+	case got.watching && ctx.Err() != nil:
+		return nil
+	case got.watching:
 		return err
 	case c.JSON:
-		return errors.Join(err, c.printJSON(text.String(), nodes, err))
-	case err == nil && nodes != nil:
-		return printStatus(c.Out, nodes)
+		return errors.Join(err, c.printJSON(&got, err))
+	case err == nil && got.nodes != nil:
+		return printStatus(c.Out, got.nodes)
 	}
 	return err
 }
 
-func (c Client) exchange(ctx context.Context, command string, text *strings.Builder) (nodes []*Node, watched bool, err error) {
-	if strings.ContainsAny(command, "\r\n") {
-		return nil, false, errors.New("a command is one line")
+func (c Client) exchange(ctx context.Context, r *request, got *answer) error {
+	data, err := r.encode()
+	if err != nil {
+		return err
 	}
 	conn, err := net.Dial("unix", c.Address)
 	if err != nil {
-		return nil, false, fmt.Errorf("no bench or daemon answers at %s: %w", c.Address, errors.Unwrap(err))
+		return fmt.Errorf("no bench or daemon answers at %s: %w", c.Address, errors.Unwrap(err))
 	}
 	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	_, _ = fmt.Fprintln(conn, command) // a server that refuses has said why
-	for in := json.NewDecoder(conn); err == nil; {
-		var m message
-		switch err = in.Decode(&m); {
-		case err != nil && watched && ctx.Err() != nil, m.OK:
-			return nodes, watched, nil
+	stopWaiting := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	defer stopWaiting()
+
+	_, _ = conn.Write(data) // a server that refuses has said why
+	in := json.NewDecoder(conn)
+	for {
+		m, err := receive(in)
+		switch {
+		case err != nil && ctx.Err() != nil:
+			return errors.New("interrupted")
 		case err != nil:
-			err = fmt.Errorf("the answer was cut short: %w", err)
+			return fmt.Errorf("the answer was cut short: %w", err)
 		case m.Error != "":
-			err = errors.New(m.Error)
-		case m.Node != nil:
-			nodes = append(nodes, m.Node)
-		case m.Watching:
-			watched = true
-			fmt.Fprintln(c.Notes, "watching", c.Address)
-		case m.Event != nil && c.JSON:
-			err = json.NewEncoder(c.Out).Encode(m.Event)
-		case m.Event != nil:
-			_, err = fmt.Fprintf(c.Out, "%s %q %s\n", m.Event.Time.Format("15:04:05.000"), m.Event.Node, m.Event.Text)
-		case c.JSON:
-			text.WriteString(m.Output)
-		default:
-			_, err = io.WriteString(c.Out, m.Output)
+			return errors.New(m.Error)
+		case m.OK:
+			return nil
+		}
+		if err := c.take(&m, got); err != nil {
+			return err
 		}
 	}
-	return nodes, watched, err
 }
 
-func (c Client) printJSON(text string, nodes []*Node, failure error) error {
-	answer := struct {
-		OK     bool    `json:"ok"`
-		Error  string  `json:"error,omitempty"`
-		Output string  `json:"output,omitempty"`
-		Nodes  []*Node `json:"nodes,omitempty"`
-	}{OK: failure == nil, Output: text, Nodes: nodes}
-	if failure != nil {
-		answer.Error = failure.Error()
+// take prints one line of an answer, or keeps it for the end.
+func (c Client) take(m *message, got *answer) error {
+	switch {
+	case m.Node != nil:
+		got.nodes = append(got.nodes, m.Node)
+	case m.Result != nil:
+		got.result = m.Result
+	case m.Watching:
+		got.watching = true
+		fmt.Fprintln(c.Notes, "watching", c.Address)
+	case m.Event != nil:
+		return c.printEvent(m.Event)
+	case c.JSON:
+		got.text.WriteString(m.Output)
+	default:
+		_, err := io.WriteString(c.Out, m.Output)
+		return err
 	}
-	return json.NewEncoder(c.Out).Encode(answer)
+	return nil
+}
+
+func (c Client) printEvent(e *Event) error {
+	if c.JSON {
+		return json.NewEncoder(c.Out).Encode(e)
+	}
+	_, err := fmt.Fprintf(c.Out, "%s %q %s\n", e.Time.Format("15:04:05.000"), e.Node, e.Text)
+	return err
+}
+
+// jsonAnswer is what --json prints. Its keys are stable.
+type jsonAnswer struct {
+	OK     bool            `json:"ok"`
+	Error  string          `json:"error,omitempty"`
+	Output string          `json:"output,omitempty"`
+	Nodes  []*Node         `json:"nodes,omitempty"`
+	Result json.RawMessage `json:"result,omitempty"`
+}
+
+func (c Client) printJSON(got *answer, failure error) error {
+	whole := jsonAnswer{OK: failure == nil, Output: got.text.String(), Nodes: got.nodes, Result: got.result}
+	if failure != nil {
+		whole.Error = failure.Error()
+	}
+	return json.NewEncoder(c.Out).Encode(whole)
 }

@@ -26,35 +26,22 @@ func (out *Port) addOPA(p *hw.Port) {
 	}
 	if out.Port != 0 {
 		out.OPALink = &OPALink{
-			NeighborGUID: unlessZero(p.NeighborGUID), NeighborPort: p.NeighborPort,
-			TxWidth: unlessZero(p.TxWidth), RxWidth: unlessZero(p.RxWidth), OfflineReason: unlessZero(p.OfflineReason),
-			DownReason: unlessZero(p.DownReason), NeighborDownReason: unlessZero(p.NeighborDownReason),
+			NeighborGUID:       unlessZero(p.NeighborGUID),
+			NeighborPort:       p.NeighborPort,
+			TxWidth:            unlessZero(p.TxWidth),
+			RxWidth:            unlessZero(p.RxWidth),
+			OfflineReason:      unlessZero(p.OfflineReason),
+			DownReason:         unlessZero(p.DownReason),
+			NeighborDownReason: unlessZero(p.NeighborDownReason),
 		}
 	}
 }
 
+// unlessZero returns the text of v, or "" for the zero value.
 func unlessZero[T comparable](v T) string {
-	if v == *new(T) {
+	var zero T
+	if v == zero {
 		return ""
 	}
 	return fmt.Sprint(v)
-}
-
-// linkNotes says what is worth knowing of an Omni-Path link.
-func (p *Port) linkNotes() (notes []string) {
-	if p.OPALink == nil {
-		return nil
-	}
-	if p.NeighborGUID != "" {
-		notes = append(notes, fmt.Sprintf("to %s port %d", p.NeighborGUID, p.NeighborPort))
-	}
-	if p.TxWidth != p.Width || p.RxWidth != p.Width {
-		notes = append(notes, fmt.Sprintf("downgraded to %s out and %s in", p.TxWidth, p.RxWidth))
-	}
-	for _, r := range [][2]string{{"offline", p.OfflineReason}, {"last down", p.DownReason}, {"neighbour last down", p.NeighborDownReason}} {
-		if r[1] != "" {
-			notes = append(notes, r[0]+": "+r[1])
-		}
-	}
-	return notes
 }

@@ -1,8 +1,8 @@
 package ctl
 
 import (
+	"context"
 	"encoding/json"
-	"io"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -13,15 +13,17 @@ import (
 // watchBacklog is how far a watcher may fall behind before it loses events.
 const watchBacklog = 1024
 
+// watcher is one client's queue of reports.
 type watcher struct {
-	reports chan sighting
-	lost    atomic.Uint64
+	queue chan queuedReport
+	lost  atomic.Uint64 // since the last report that was queued
 }
 
-type sighting struct {
-	at     time.Time
-	node   string
-	report agent.Report
+type queuedReport struct {
+	at         time.Time
+	node       string
+	report     agent.Report
+	lostBefore uint64
 }
 
 // Publish offers an agent's report to the watchers. It neither blocks nor allocates.
@@ -30,46 +32,78 @@ func (s *Server) Publish(node string, r agent.Report) {
 		return
 	}
 	for _, w := range *s.watchers.Load() {
+		lost := w.lost.Swap(0)
 		select {
-		case w.reports <- sighting{time.Now(), node, r}:
+		case w.queue <- queuedReport{at: time.Now(), node: node, report: r, lostBefore: lost}:
 		default:
-			w.lost.Add(1)
+			w.lost.Add(lost + 1)
 		}
 	}
 }
 
-func (s *Server) editWatchers(edit func([]*watcher) []*watcher) {
+func (s *Server) addWatcher(w *watcher) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	list := edit(slices.Clone(*s.watchers.Load()))
+	list := append(slices.Clone(*s.watchers.Load()), w)
+	s.watchers.Store(&list)
+}
+
+func (s *Server) removeWatcher(w *watcher) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	list := slices.DeleteFunc(slices.Clone(*s.watchers.Load()), func(other *watcher) bool { return other == w })
 	s.watchers.Store(&list)
 }
 
 // watch streams events until the client leaves or the server closes.
-func (s *Server) watch(conn io.Reader, out *json.Encoder) error {
-	w := &watcher{reports: make(chan sighting, watchBacklog)}
-	s.editWatchers(func(list []*watcher) []*watcher { return append(list, w) })
-	defer s.editWatchers(func(list []*watcher) []*watcher {
-		return slices.DeleteFunc(list, func(other *watcher) bool { return other == w })
-	})
-	left := make(chan struct{})
-	go func() {
-		_, _ = conn.Read(make([]byte, 1))
-		close(left)
-	}()
-	err := out.Encode(message{Watching: true})
+func (s *Server) watch(ctx context.Context, out *json.Encoder) error {
+	w := &watcher{queue: make(chan queuedReport, watchBacklog)}
+	s.addWatcher(w)
+	defer s.removeWatcher(w)
+	err := message{Watching: true}.send(out)
 	for err == nil {
 		select {
-		case <-left:
+		case <-ctx.Done():
 			return nil
-		case <-s.closing.Done():
-			return nil
-		case seen := <-w.reports:
-			err = out.Encode(message{Event: newEvent(seen.at, seen.node, &seen.report)})
-		}
-		if len(w.reports) == 0 && w.lost.Load() > 0 {
-			err = out.Encode(message{Event: lostEvents(w.lost.Swap(0))})
+		case <-s.closing:
+			s.removeWatcher(w)
+			return w.drain(out)
+		case next := <-w.queue:
+			err = w.send(&next, out)
 		}
 	}
 	return err
+}
+
+// drain sends what is still queued.
+func (w *watcher) drain(out *json.Encoder) error {
+	for len(w.queue) > 0 {
+		next := <-w.queue
+		if err := w.send(&next, out); err != nil {
+			return err
+		}
+	}
+	return sendLoss(w.lost.Swap(0), out)
+}
+
+// send sends a report, with the losses on either side of it.
+func (w *watcher) send(next *queuedReport, out *json.Encoder) error {
+	if err := sendLoss(next.lostBefore, out); err != nil {
+		return err
+	}
+	event := message{Event: newEvent(next.at, next.node, &next.report)}
+	if err := event.send(out); err != nil {
+		return err
+	}
+	if len(w.queue) > 0 {
+		return nil
+	}
+	return sendLoss(w.lost.Swap(0), out)
+}
+
+func sendLoss(count uint64, out *json.Encoder) error {
+	if count == 0 {
+		return nil
+	}
+	return message{Event: lostEvents(count)}.send(out)
 }

@@ -1,0 +1,62 @@
+package ctl
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/smad/smad/agent"
+	"github.com/smad/smad/attrs"
+)
+
+// Event is one line of watch. Its JSON keys are stable.
+type Event struct {
+	Time      time.Time     `json:"time"`
+	Node      string        `json:"node,omitempty"`
+	Kind      string        `json:"kind"`
+	Port      attrs.PortNum `json:"port"`
+	Trap      attrs.Trap    `json:"trap,omitempty"`
+	GID       string        `json:"gid,omitempty"`
+	State     string        `json:"state,omitempty"`
+	Physical  string        `json:"physical_state,omitempty"`
+	Attribute string        `json:"attribute,omitempty"`
+	Status    attrs.Status  `json:"status,omitempty"`
+	Field     string        `json:"field,omitempty"`
+	Lost      uint64        `json:"lost,omitempty"`
+	Text      string        `json:"text"`
+}
+
+// worthWatching leaves out the routine: all answers but refused Sets.
+func worthWatching(r *agent.Report) bool {
+	if r.Kind != agent.Answered {
+		return true
+	}
+	return r.Method == attrs.MethodSet && r.Status != attrs.StatusOK
+}
+
+func newEvent(at time.Time, node string, r *agent.Report) *Event {
+	e := &Event{Time: at, Node: node, Kind: r.Kind.String(), Port: r.Port, Trap: r.Notice.Trap, Text: r.String()}
+	switch {
+	case r.Kind == agent.Answered:
+		e.Kind = "refused"
+		e.Attribute = r.AttributeName()
+		e.Status = r.Status
+		e.Field = r.Field
+	case r.Kind == agent.StateChanged:
+		e.State = r.State.String()
+		e.Physical = r.Phys.String()
+	case r.Notice.Port != 0:
+		e.Port = r.Notice.Port
+	case r.Notice.GID != attrs.GID{}:
+		e.GID = r.Notice.GID.String()
+	}
+	return e
+}
+
+func lostEvents(count uint64) *Event {
+	return &Event{
+		Time: time.Now(),
+		Kind: "lost",
+		Lost: count,
+		Text: fmt.Sprintf("%d events were lost: this reader is too slow", count),
+	}
+}
