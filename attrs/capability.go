@@ -31,6 +31,7 @@ const (
 	CapOtherLocalChangesNotice      CapMask = 1 << 26
 	CapMulticastPKeyTrapSuppression CapMask = 1 << 29
 	CapMulticastFDBTop              CapMask = 1 << 30
+	CapHierarchyInfo                CapMask = 1 << 31
 )
 
 func (c CapMask) String() string { return fmt.Sprintf("0x%08x", uint32(c)) }

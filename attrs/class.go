@@ -13,6 +13,7 @@ const (
 	ClassSubnRouted   Class = 0x01
 	ClassSubnAdm      Class = 0x03
 	ClassPerformance  Class = 0x04
+	ClassCongestion   Class = 0x21
 	ClassSubnDirected Class = 0x81
 
 	classCM Class = 0x07
@@ -21,7 +22,7 @@ const (
 var classNames = map[Class]string{
 	ClassSubnRouted: "Subn", ClassSubnDirected: "SubnDirected", ClassSubnAdm: "SubnAdm", ClassPerformance: "Perf",
 	0x05: "BM", 0x06: "DevMgt", classCM: "ComMgt", 0x08: "SNMP",
-	0x10: "DevAdm", 0x11: "BootMgt", 0x12: "BIS", 0x21: "CongestionMgt",
+	0x10: "DevAdm", 0x11: "BootMgt", 0x12: "BIS", ClassCongestion: "CongestionMgt",
 }
 
 // IsSMP reports whether c is one of the two subnet management classes.

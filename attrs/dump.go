@@ -61,6 +61,8 @@ func (m MAD) Fields() Fields {
 		return (*RandomForwardingTable)(data).Fields()
 	case IDMulticastForwardingTable:
 		return (*MulticastForwardingTable)(data).Fields()
+	case IDHierarchyInfo:
+		return (*HierarchyInfo)(data).Fields()
 	case IDSMInfo:
 		return (*SMInfo)(data).Fields()
 	case IDVendorDiag:

@@ -19,6 +19,7 @@ const (
 	IDLinearForwardingTable    ID = 0x0019
 	IDRandomForwardingTable    ID = 0x001a
 	IDMulticastForwardingTable ID = 0x001b
+	IDHierarchyInfo            ID = 0x001e
 	IDSMInfo                   ID = 0x0020
 	IDVendorDiag               ID = 0x0030
 	IDLedInfo                  ID = 0x0031
@@ -26,7 +27,10 @@ const (
 	IDMellanoxPortInfo         ID = 0xff90
 )
 
-var commonAttributes = map[ID]string{0x01: "ClassPortInfo", IDNotice: "Notice", 0x03: "InformInfo"}
+// IDClassPortInfo is the attribute that every class on QP 1 has.
+const IDClassPortInfo ID = 0x0001
+
+var commonAttributes = map[ID]string{IDClassPortInfo: "ClassPortInfo", IDNotice: "Notice", 0x03: "InformInfo"}
 
 var smpAttributes = map[ID]string{
 	IDNodeDescription: "NodeDescription", IDNodeInfo: "NodeInfo", IDSwitchInfo: "SwitchInfo",
@@ -34,7 +38,7 @@ var smpAttributes = map[ID]string{
 	IDSLtoVLTable: "SLtoVLMappingTable", IDVLArbitrationTable: "VLArbitrationTable",
 	IDLinearForwardingTable: "LinearForwardingTable", IDRandomForwardingTable: "RandomForwardingTable",
 	IDMulticastForwardingTable: "MulticastForwardingTable", 0x1c: "LinkSpeedWidthPairsTable",
-	0x1d: "VendorSpecificMadsTable", 0x1e: "HierarchyInfo", IDSMInfo: "SMInfo", IDVendorDiag: "VendorDiag",
+	0x1d: "VendorSpecificMadsTable", IDHierarchyInfo: "HierarchyInfo", IDSMInfo: "SMInfo", IDVendorDiag: "VendorDiag",
 	IDLedInfo: "LedInfo", 0x32: "CableInfo", IDPortInfoExtended: "PortInfoExtended",
 	IDMellanoxPortInfo: "MellanoxExtPortInfo",
 }
@@ -55,6 +59,13 @@ var classAttributes = map[Class]map[ID]string{
 		0x12: "PortCounters", 0x15: "PortRcvErrorDetails", 0x16: "PortXmitDiscardDetails",
 		0x17: "PortOpRcvCounters", 0x18: "PortFlowCtlCounters", 0x19: "PortVLOpPackets", 0x1a: "PortVLOpData",
 		0x1b: "PortVLXmitFlowCtlUpdateErrors", 0x1c: "PortVLXmitWaitCounters", 0x1d: "PortCountersExtended",
+		0x10: "PortSamplesControl", 0x11: "PortSamplesResult", 0x1f: "PortExtendedSpeedsCounters",
+		0x30: "SwPortVLCongestion", 0x31: "PortRcvConCtrl", 0x32: "PortSLRcvFECN", 0x33: "PortSLRcvBECN",
+		0x34: "PortXmitConCtrl", 0x35: "PortVLXmitTimeCong", 0x36: "PortXmitDataSL", 0x37: "PortRcvDataSL",
+	},
+	ClassCongestion: {
+		0x11: "CongestionInfo", 0x12: "CongestionKeyInfo", 0x13: "CongestionLog", 0x14: "SwitchCongestionSetting",
+		0x15: "SwitchPortCongestionSetting", 0x16: "CACongestionSetting", 0x17: "CongestionControlTable", 0x18: "Timestamp",
 	},
 	classCM: {
 		0x10: "ConnectRequest", 0x11: "MsgRcptAck", 0x12: "ConnectReject", 0x13: "ConnectReply",

@@ -1033,3 +1033,393 @@ func (p *MellanoxPortInfo) Fields() Fields {
 		{Name: "LinkSpeedActive", Value: p.LinkSpeedActive()},
 	}
 }
+
+// HierarchyInfo is one block of a port's labels. The template says what the levels mean.
+type HierarchyInfo [64]byte
+
+func (p *HierarchyInfo) TemplateGUID() GUID           { return GUID(binary.BigEndian.Uint64(p[0:])) }
+func (p *HierarchyInfo) SetTemplateGUID(v GUID)       { binary.BigEndian.PutUint64(p[0:], uint64(v)) }
+func (p *HierarchyInfo) MaxSupportedIndex() uint8     { return uint8(p[8]) }
+func (p *HierarchyInfo) SetMaxSupportedIndex(v uint8) { p[8] = uint8(v) }
+func (p *HierarchyInfo) MaxActiveIndex() uint8        { return uint8(p[9]) }
+func (p *HierarchyInfo) SetMaxActiveIndex(v uint8)    { p[9] = uint8(v) }
+func (p *HierarchyInfo) ActiveLevels() uint8          { return uint8(p[10] >> 4 & 0xf) }
+func (p *HierarchyInfo) SetActiveLevels(v uint8)      { p[10] = p[10]&^0xf0 | uint8(v)&0xf<<4 }
+func (p *HierarchyInfo) Level(i int) uint32           { return uint32(binary.BigEndian.Uint32(p[12+4*i:])) }
+func (p *HierarchyInfo) SetLevel(i int, v uint32)     { binary.BigEndian.PutUint32(p[12+4*i:], uint32(v)) }
+
+// Fields decodes every field, for display.
+func (p *HierarchyInfo) Fields() Fields {
+	return Fields{
+		{Name: "TemplateGUID", Value: p.TemplateGUID()},
+		{Name: "MaxSupportedIndex", Value: p.MaxSupportedIndex()},
+		{Name: "MaxActiveIndex", Value: p.MaxActiveIndex()},
+		{Name: "ActiveLevels", Value: p.ActiveLevels()},
+		{Name: "Level", Value: func() (v [13]uint32) {
+			for i := range v {
+				v[i] = p.Level(i)
+			}
+			return v
+		}()},
+	}
+}
+
+// ClassPortInfo says what a class on QP 1 can do, and where its traps go.
+type ClassPortInfo [72]byte
+
+func (p *ClassPortInfo) BaseVersion() uint8         { return uint8(p[0]) }
+func (p *ClassPortInfo) SetBaseVersion(v uint8)     { p[0] = uint8(v) }
+func (p *ClassPortInfo) ClassVersion() uint8        { return uint8(p[1]) }
+func (p *ClassPortInfo) SetClassVersion(v uint8)    { p[1] = uint8(v) }
+func (p *ClassPortInfo) CapabilityMask() uint16     { return uint16(binary.BigEndian.Uint16(p[2:])) }
+func (p *ClassPortInfo) SetCapabilityMask(v uint16) { binary.BigEndian.PutUint16(p[2:], uint16(v)) }
+func (p *ClassPortInfo) CapabilityMask2() uint32 {
+	return uint32(binary.BigEndian.Uint32(p[4:]) >> 5 & 0x7ffffff)
+}
+func (p *ClassPortInfo) SetCapabilityMask2(v uint32) {
+	binary.BigEndian.PutUint32(p[4:], binary.BigEndian.Uint32(p[4:])&^0xffffffe0|uint32(v)&0x7ffffff<<5)
+}
+func (p *ClassPortInfo) RespTimeValue() uint8     { return uint8(p[7] >> 0 & 0x1f) }
+func (p *ClassPortInfo) SetRespTimeValue(v uint8) { p[7] = p[7]&^0x1f | uint8(v)&0x1f<<0 }
+func (p *ClassPortInfo) Redirect() []byte         { return p[8:40] }
+func (p *ClassPortInfo) TrapGID() GID             { return GID(p[40:]) }
+func (p *ClassPortInfo) SetTrapGID(v GID)         { copy(p[40:], v[:]) }
+func (p *ClassPortInfo) TrapTC() uint8            { return uint8(p[56]) }
+func (p *ClassPortInfo) SetTrapTC(v uint8)        { p[56] = uint8(v) }
+func (p *ClassPortInfo) TrapSL() uint8            { return uint8(p[57] >> 4 & 0xf) }
+func (p *ClassPortInfo) SetTrapSL(v uint8)        { p[57] = p[57]&^0xf0 | uint8(v)&0xf<<4 }
+func (p *ClassPortInfo) TrapFL() uint32 {
+	return uint32(binary.BigEndian.Uint32(p[56:]) >> 0 & 0xfffff)
+}
+func (p *ClassPortInfo) SetTrapFL(v uint32) {
+	binary.BigEndian.PutUint32(p[56:], binary.BigEndian.Uint32(p[56:])&^0xfffff|uint32(v)&0xfffff<<0)
+}
+func (p *ClassPortInfo) TrapLID() LID       { return LID(binary.BigEndian.Uint16(p[60:])) }
+func (p *ClassPortInfo) SetTrapLID(v LID)   { binary.BigEndian.PutUint16(p[60:], uint16(v)) }
+func (p *ClassPortInfo) TrapPKey() PKey     { return PKey(binary.BigEndian.Uint16(p[62:])) }
+func (p *ClassPortInfo) SetTrapPKey(v PKey) { binary.BigEndian.PutUint16(p[62:], uint16(v)) }
+func (p *ClassPortInfo) TrapHL() uint8      { return uint8(p[64]) }
+func (p *ClassPortInfo) SetTrapHL(v uint8)  { p[64] = uint8(v) }
+func (p *ClassPortInfo) TrapQP() QP         { return QP(binary.BigEndian.Uint32(p[64:]) >> 0 & 0xffffff) }
+func (p *ClassPortInfo) SetTrapQP(v QP) {
+	binary.BigEndian.PutUint32(p[64:], binary.BigEndian.Uint32(p[64:])&^0xffffff|uint32(v)&0xffffff<<0)
+}
+func (p *ClassPortInfo) TrapQKey() QKey     { return QKey(binary.BigEndian.Uint32(p[68:])) }
+func (p *ClassPortInfo) SetTrapQKey(v QKey) { binary.BigEndian.PutUint32(p[68:], uint32(v)) }
+
+// Fields decodes every field, for display.
+func (p *ClassPortInfo) Fields() Fields {
+	return Fields{
+		{Name: "BaseVersion", Value: p.BaseVersion()},
+		{Name: "ClassVersion", Value: p.ClassVersion()},
+		{Name: "CapabilityMask", Value: p.CapabilityMask()},
+		{Name: "CapabilityMask2", Value: p.CapabilityMask2()},
+		{Name: "RespTimeValue", Value: p.RespTimeValue()},
+		{Name: "Redirect", Value: p.Redirect()},
+		{Name: "TrapGID", Value: p.TrapGID()},
+		{Name: "TrapTC", Value: p.TrapTC()},
+		{Name: "TrapSL", Value: p.TrapSL()},
+		{Name: "TrapFL", Value: p.TrapFL()},
+		{Name: "TrapLID", Value: p.TrapLID()},
+		{Name: "TrapPKey", Value: p.TrapPKey()},
+		{Name: "TrapHL", Value: p.TrapHL()},
+		{Name: "TrapQP", Value: p.TrapQP()},
+		{Name: "TrapQKey", Value: p.TrapQKey()},
+	}
+}
+
+// CongestionInfo holds a node's congestion control capacities.
+type CongestionInfo [4]byte
+
+func (p *CongestionInfo) CreditStarvation() bool { return p[1]&0x1 != 0 }
+func (p *CongestionInfo) SetCreditStarvation(v bool) {
+	p[1] &^= 0x1
+	if v {
+		p[1] |= 0x1
+	}
+}
+func (p *CongestionInfo) ControlTableCap() uint8     { return uint8(p[2]) }
+func (p *CongestionInfo) SetControlTableCap(v uint8) { p[2] = uint8(v) }
+
+// Fields decodes every field, for display.
+func (p *CongestionInfo) Fields() Fields {
+	return Fields{
+		{Name: "CreditStarvation", Value: p.CreditStarvation()},
+		{Name: "ControlTableCap", Value: p.ControlTableCap()},
+	}
+}
+
+// CongestionKeyInfo guards congestion control. CC_Key is kept as secret as an M_Key.
+type CongestionKeyInfo [16]byte
+
+func (p *CongestionKeyInfo) Key() MKey        { return MKey(binary.BigEndian.Uint64(p[0:])) }
+func (p *CongestionKeyInfo) SetKey(v MKey)    { binary.BigEndian.PutUint64(p[0:], uint64(v)) }
+func (p *CongestionKeyInfo) ProtectBit() bool { return p[8]&0x80 != 0 }
+func (p *CongestionKeyInfo) SetProtectBit(v bool) {
+	p[8] &^= 0x80
+	if v {
+		p[8] |= 0x80
+	}
+}
+func (p *CongestionKeyInfo) LeasePeriod() uint16     { return uint16(binary.BigEndian.Uint16(p[10:])) }
+func (p *CongestionKeyInfo) SetLeasePeriod(v uint16) { binary.BigEndian.PutUint16(p[10:], uint16(v)) }
+func (p *CongestionKeyInfo) Violations() uint16      { return uint16(binary.BigEndian.Uint16(p[12:])) }
+func (p *CongestionKeyInfo) SetViolations(v uint16)  { binary.BigEndian.PutUint16(p[12:], uint16(v)) }
+
+// Fields decodes every field, for display.
+func (p *CongestionKeyInfo) Fields() Fields {
+	return Fields{
+		{Name: "Key", Value: p.Key()},
+		{Name: "ProtectBit", Value: p.ProtectBit()},
+		{Name: "LeasePeriod", Value: p.LeasePeriod()},
+		{Name: "Violations", Value: p.Violations()},
+	}
+}
+
+// SwitchCongestionLog lists the packets that a switch marked last.
+type SwitchCongestionLog [220]byte
+
+func (p *SwitchCongestionLog) LogType() uint8         { return uint8(p[0]) }
+func (p *SwitchCongestionLog) SetLogType(v uint8)     { p[0] = uint8(v) }
+func (p *SwitchCongestionLog) Flags() uint8           { return uint8(p[1]) }
+func (p *SwitchCongestionLog) SetFlags(v uint8)       { p[1] = uint8(v) }
+func (p *SwitchCongestionLog) EventCount() uint16     { return uint16(binary.BigEndian.Uint16(p[2:])) }
+func (p *SwitchCongestionLog) SetEventCount(v uint16) { binary.BigEndian.PutUint16(p[2:], uint16(v)) }
+func (p *SwitchCongestionLog) Timestamp() uint32      { return uint32(binary.BigEndian.Uint32(p[4:])) }
+func (p *SwitchCongestionLog) SetTimestamp(v uint32)  { binary.BigEndian.PutUint32(p[4:], uint32(v)) }
+func (p *SwitchCongestionLog) PortMap() []byte        { return p[8:40] }
+func (p *SwitchCongestionLog) Entries() []byte        { return p[40:220] }
+
+// Fields decodes every field, for display.
+func (p *SwitchCongestionLog) Fields() Fields {
+	return Fields{
+		{Name: "LogType", Value: p.LogType()},
+		{Name: "Flags", Value: p.Flags()},
+		{Name: "EventCount", Value: p.EventCount()},
+		{Name: "Timestamp", Value: p.Timestamp()},
+		{Name: "PortMap", Value: p.PortMap()},
+		{Name: "Entries", Value: p.Entries()},
+	}
+}
+
+// CACongestionLog lists the flows that were throttled last.
+type CACongestionLog [220]byte
+
+func (p *CACongestionLog) LogType() uint8         { return uint8(p[0]) }
+func (p *CACongestionLog) SetLogType(v uint8)     { p[0] = uint8(v) }
+func (p *CACongestionLog) Flags() uint8           { return uint8(p[1]) }
+func (p *CACongestionLog) SetFlags(v uint8)       { p[1] = uint8(v) }
+func (p *CACongestionLog) EventCount() uint16     { return uint16(binary.BigEndian.Uint16(p[2:])) }
+func (p *CACongestionLog) SetEventCount(v uint16) { binary.BigEndian.PutUint16(p[2:], uint16(v)) }
+func (p *CACongestionLog) SLMap() uint16          { return uint16(binary.BigEndian.Uint16(p[4:])) }
+func (p *CACongestionLog) SetSLMap(v uint16)      { binary.BigEndian.PutUint16(p[4:], uint16(v)) }
+func (p *CACongestionLog) Timestamp() uint32      { return uint32(binary.BigEndian.Uint32(p[8:])) }
+func (p *CACongestionLog) SetTimestamp(v uint32)  { binary.BigEndian.PutUint32(p[8:], uint32(v)) }
+func (p *CACongestionLog) Entries() []byte        { return p[12:220] }
+
+// Fields decodes every field, for display.
+func (p *CACongestionLog) Fields() Fields {
+	return Fields{
+		{Name: "LogType", Value: p.LogType()},
+		{Name: "Flags", Value: p.Flags()},
+		{Name: "EventCount", Value: p.EventCount()},
+		{Name: "SLMap", Value: p.SLMap()},
+		{Name: "Timestamp", Value: p.Timestamp()},
+		{Name: "Entries", Value: p.Entries()},
+	}
+}
+
+// SwitchCongestionSetting says when a switch marks packets. ControlMap picks the fields that a Set applies.
+type SwitchCongestionSetting [76]byte
+
+func (p *SwitchCongestionSetting) ControlMap() uint32 { return uint32(binary.BigEndian.Uint32(p[0:])) }
+func (p *SwitchCongestionSetting) SetControlMap(v uint32) {
+	binary.BigEndian.PutUint32(p[0:], uint32(v))
+}
+func (p *SwitchCongestionSetting) VictimMask() []byte         { return p[4:36] }
+func (p *SwitchCongestionSetting) CreditMask() []byte         { return p[36:68] }
+func (p *SwitchCongestionSetting) Threshold() uint8           { return uint8(p[68] >> 4 & 0xf) }
+func (p *SwitchCongestionSetting) SetThreshold(v uint8)       { p[68] = p[68]&^0xf0 | uint8(v)&0xf<<4 }
+func (p *SwitchCongestionSetting) PacketSize() uint8          { return uint8(p[69]) }
+func (p *SwitchCongestionSetting) SetPacketSize(v uint8)      { p[69] = uint8(v) }
+func (p *SwitchCongestionSetting) StarvationThreshold() uint8 { return uint8(p[70] >> 4 & 0xf) }
+func (p *SwitchCongestionSetting) SetStarvationThreshold(v uint8) {
+	p[70] = p[70]&^0xf0 | uint8(v)&0xf<<4
+}
+func (p *SwitchCongestionSetting) StarvationReturnDelay() uint16 {
+	return uint16(binary.BigEndian.Uint16(p[72:]))
+}
+func (p *SwitchCongestionSetting) SetStarvationReturnDelay(v uint16) {
+	binary.BigEndian.PutUint16(p[72:], uint16(v))
+}
+func (p *SwitchCongestionSetting) MarkingRate() uint16 {
+	return uint16(binary.BigEndian.Uint16(p[74:]))
+}
+func (p *SwitchCongestionSetting) SetMarkingRate(v uint16) {
+	binary.BigEndian.PutUint16(p[74:], uint16(v))
+}
+
+// Fields decodes every field, for display.
+func (p *SwitchCongestionSetting) Fields() Fields {
+	return Fields{
+		{Name: "ControlMap", Value: p.ControlMap()},
+		{Name: "VictimMask", Value: p.VictimMask()},
+		{Name: "CreditMask", Value: p.CreditMask()},
+		{Name: "Threshold", Value: p.Threshold()},
+		{Name: "PacketSize", Value: p.PacketSize()},
+		{Name: "StarvationThreshold", Value: p.StarvationThreshold()},
+		{Name: "StarvationReturnDelay", Value: p.StarvationReturnDelay()},
+		{Name: "MarkingRate", Value: p.MarkingRate()},
+	}
+}
+
+// SwitchPortCongestionSetting says when each of 32 consecutive ports marks packets.
+type SwitchPortCongestionSetting [128]byte
+
+func (p *SwitchPortCongestionSetting) Valid(i int) bool { return p[0+4*i]&0x80 != 0 }
+func (p *SwitchPortCongestionSetting) SetValid(i int, v bool) {
+	p[0+4*i] &^= 0x80
+	if v {
+		p[0+4*i] |= 0x80
+	}
+}
+func (p *SwitchPortCongestionSetting) IsStarvation(i int) bool { return p[0+4*i]&0x40 != 0 }
+func (p *SwitchPortCongestionSetting) SetIsStarvation(i int, v bool) {
+	p[0+4*i] &^= 0x40
+	if v {
+		p[0+4*i] |= 0x40
+	}
+}
+func (p *SwitchPortCongestionSetting) Threshold(i int) uint8 { return uint8(p[0+4*i] >> 0 & 0xf) }
+func (p *SwitchPortCongestionSetting) SetThreshold(i int, v uint8) {
+	p[0+4*i] = p[0+4*i]&^0xf | uint8(v)&0xf<<0
+}
+func (p *SwitchPortCongestionSetting) PacketSize(i int) uint8       { return uint8(p[1+4*i]) }
+func (p *SwitchPortCongestionSetting) SetPacketSize(i int, v uint8) { p[1+4*i] = uint8(v) }
+func (p *SwitchPortCongestionSetting) MarkingRate(i int) uint16 {
+	return uint16(binary.BigEndian.Uint16(p[2+4*i:]))
+}
+func (p *SwitchPortCongestionSetting) SetMarkingRate(i int, v uint16) {
+	binary.BigEndian.PutUint16(p[2+4*i:], uint16(v))
+}
+
+// Fields decodes every field, for display.
+func (p *SwitchPortCongestionSetting) Fields() Fields {
+	return Fields{
+		{Name: "Valid", Value: func() (v [32]bool) {
+			for i := range v {
+				v[i] = p.Valid(i)
+			}
+			return v
+		}()},
+		{Name: "IsStarvation", Value: func() (v [32]bool) {
+			for i := range v {
+				v[i] = p.IsStarvation(i)
+			}
+			return v
+		}()},
+		{Name: "Threshold", Value: func() (v [32]uint8) {
+			for i := range v {
+				v[i] = p.Threshold(i)
+			}
+			return v
+		}()},
+		{Name: "PacketSize", Value: func() (v [32]uint8) {
+			for i := range v {
+				v[i] = p.PacketSize(i)
+			}
+			return v
+		}()},
+		{Name: "MarkingRate", Value: func() (v [32]uint16) {
+			for i := range v {
+				v[i] = p.MarkingRate(i)
+			}
+			return v
+		}()},
+	}
+}
+
+// CACongestionSetting says how each SL is throttled. ControlMap has a bit for each.
+type CACongestionSetting [132]byte
+
+func (p *CACongestionSetting) PortControl() uint16     { return uint16(binary.BigEndian.Uint16(p[0:])) }
+func (p *CACongestionSetting) SetPortControl(v uint16) { binary.BigEndian.PutUint16(p[0:], uint16(v)) }
+func (p *CACongestionSetting) ControlMap() uint16      { return uint16(binary.BigEndian.Uint16(p[2:])) }
+func (p *CACongestionSetting) SetControlMap(v uint16)  { binary.BigEndian.PutUint16(p[2:], uint16(v)) }
+func (p *CACongestionSetting) Timer(i int) uint16      { return uint16(binary.BigEndian.Uint16(p[4+8*i:])) }
+func (p *CACongestionSetting) SetTimer(i int, v uint16) {
+	binary.BigEndian.PutUint16(p[4+8*i:], uint16(v))
+}
+func (p *CACongestionSetting) Increase(i int) uint8               { return uint8(p[6+8*i]) }
+func (p *CACongestionSetting) SetIncrease(i int, v uint8)         { p[6+8*i] = uint8(v) }
+func (p *CACongestionSetting) TriggerThreshold(i int) uint8       { return uint8(p[7+8*i]) }
+func (p *CACongestionSetting) SetTriggerThreshold(i int, v uint8) { p[7+8*i] = uint8(v) }
+func (p *CACongestionSetting) Min(i int) uint8                    { return uint8(p[8+8*i]) }
+func (p *CACongestionSetting) SetMin(i int, v uint8)              { p[8+8*i] = uint8(v) }
+
+// Fields decodes every field, for display.
+func (p *CACongestionSetting) Fields() Fields {
+	return Fields{
+		{Name: "PortControl", Value: p.PortControl()},
+		{Name: "ControlMap", Value: p.ControlMap()},
+		{Name: "Timer", Value: func() (v [16]uint16) {
+			for i := range v {
+				v[i] = p.Timer(i)
+			}
+			return v
+		}()},
+		{Name: "Increase", Value: func() (v [16]uint8) {
+			for i := range v {
+				v[i] = p.Increase(i)
+			}
+			return v
+		}()},
+		{Name: "TriggerThreshold", Value: func() (v [16]uint8) {
+			for i := range v {
+				v[i] = p.TriggerThreshold(i)
+			}
+			return v
+		}()},
+		{Name: "Min", Value: func() (v [16]uint8) {
+			for i := range v {
+				v[i] = p.Min(i)
+			}
+			return v
+		}()},
+	}
+}
+
+// CongestionControlTable is one block of the delays by which a flow is throttled.
+type CongestionControlTable [132]byte
+
+func (p *CongestionControlTable) Limit() uint16     { return uint16(binary.BigEndian.Uint16(p[0:])) }
+func (p *CongestionControlTable) SetLimit(v uint16) { binary.BigEndian.PutUint16(p[0:], uint16(v)) }
+func (p *CongestionControlTable) Shift(i int) uint8 { return uint8(p[4+2*i] >> 6 & 0x3) }
+func (p *CongestionControlTable) SetShift(i int, v uint8) {
+	p[4+2*i] = p[4+2*i]&^0xc0 | uint8(v)&0x3<<6
+}
+func (p *CongestionControlTable) Multiplier(i int) uint16 {
+	return uint16(binary.BigEndian.Uint16(p[4+2*i:]) >> 0 & 0x3fff)
+}
+func (p *CongestionControlTable) SetMultiplier(i int, v uint16) {
+	binary.BigEndian.PutUint16(p[4+2*i:], binary.BigEndian.Uint16(p[4+2*i:])&^0x3fff|uint16(v)&0x3fff<<0)
+}
+
+// Fields decodes every field, for display.
+func (p *CongestionControlTable) Fields() Fields {
+	return Fields{
+		{Name: "Limit", Value: p.Limit()},
+		{Name: "Shift", Value: func() (v [64]uint8) {
+			for i := range v {
+				v[i] = p.Shift(i)
+			}
+			return v
+		}()},
+		{Name: "Multiplier", Value: func() (v [64]uint16) {
+			for i := range v {
+				v[i] = p.Multiplier(i)
+			}
+			return v
+		}()},
+	}
+}

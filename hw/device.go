@@ -3,15 +3,31 @@
 // device against this contract.
 package hw
 
-import "github.com/smad/smad/attrs"
+import (
+	"errors"
+
+	"github.com/smad/smad/attrs"
+)
+
+// A device's method may return these errors, or wrap them, to refuse a request.
+// It has then changed nothing, and the agent neither logs nor repeats the call.
+var (
+	// ErrInvalid is answered with status 0x001C: the hardware cannot take this value.
+	ErrInvalid = errors.New("the device cannot take this value")
+	// ErrUnsupported is answered with status 0x000C: the hardware cannot do this at all.
+	ErrUnsupported = errors.New("the device does not support this")
+)
 
 // Device is one adapter, switch or router. It holds all the state that a
 // manager can set, so an agent may be restarted on it.
 //
 // The agent calls it from one goroutine at a time, and only with ports and
 // table ranges that Info allows. A write that returns nil is in force: the next
-// read shows it. After an error the agent answers Busy and tries again with the
-// next SMP.
+// read shows it. After an error other than ErrInvalid and ErrUnsupported, the
+// agent answers Busy and tries again with the next SMP.
+//
+// A device may also be a [Committer], [Notifier], [EventFailer], [Diagnoser],
+// [WildcardWriter] or [Counting]. One that wraps another needs Unwrap: see [As].
 type Device interface {
 	// Info returns what is fixed for the life of the device.
 	Info() Info
@@ -36,21 +52,6 @@ type Device interface {
 
 	// NextEvent removes and returns the oldest event. It never blocks.
 	NextEvent() (Event, bool)
-}
-
-// Notifier is implemented by a device whose events can come at any time, and
-// by every transport.
-type Notifier interface {
-	// Ready returns a channel that receives after something new has become
-	// available. One signal may stand for many items, or for none.
-	Ready() <-chan struct{}
-}
-
-// Diagnoser is implemented by a device that has VendorDiag records.
-type Diagnoser interface {
-	// VendorDiag copies record index into data. It returns the index of the
-	// next record, 0 after the last; ok is false if there is no such record.
-	VendorDiag(index uint16, data []byte) (next uint16, ok bool)
 }
 
 // Node is the state that is not tied to a port.

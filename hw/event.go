@@ -34,6 +34,13 @@ const (
 	WidthDowngraded // Omni-Path: TxWidth or RxWidth changed, and the link stayed up
 	DowngradeEnabledChanged
 	LinkActivated // ActiveOptimize took the port to Active
+
+	// The agent drops what it kept for the node or the port: the lease, the
+	// count of violations and, after a reset, pending traps.
+
+	Reset       // the whole node is back at its power-on values, its counters too
+	PortReset   // one port's settings and tables are; its counters go on
+	MKeyChanged // something other than a manager replaced an end port's M_Key
 )
 
 // BadPacket holds the headers of a packet that was dropped for its key. The

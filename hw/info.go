@@ -10,6 +10,15 @@ import (
 // MaxPorts is the most ports that a node can have; 255 means "no route".
 const MaxPorts = 254
 
+// The limits of what the attributes can say.
+const (
+	maxVendorID         = 1<<24 - 1
+	maxRespTimeValue    = 31
+	maxVLArbEntries     = 64
+	maxUnicastEntries   = 0xc000
+	maxMulticastEntries = 0x4000
+)
+
 // Info is what a device is and can do. The agent derives its capability bits
 // from it. A capacity counts entries, and 0 means that there is no such table.
 type Info struct {
@@ -37,7 +46,9 @@ type Info struct {
 	PortGroupForwardingCap uint32
 	PortGroupCap           uint8
 	VLArbPreemptCap        uint8
-	CongestionTableCap     uint8 // blocks of 64 entries, per end port with a link
+	CongestionTableCap     uint8 // blocks of 64 entries, per end port with a link; InfiniBand's too
+
+	HierarchyCap uint8 // blocks of HierarchyInfo per port, on InfiniBand
 }
 
 // Features is a set of optional abilities.
@@ -61,6 +72,8 @@ const (
 	OmniPath         // the device is Omni-Path's, not InfiniBand's
 	ReceiveVLMapping // SCtoVLr tables
 	ExtendedSCtoSC   // a switch has SCtoSCExtended tables
+
+	CongestionManagement // an InfiniBand device has the tables of congestion control
 )
 
 // Has reports whether the device has every feature in f.
@@ -80,7 +93,10 @@ func (i *Info) HasPort(n attrs.PortNum) bool { return n >= i.FirstPort() && n <=
 // Ports yields every port, a switch's port 0 included.
 func (i *Info) Ports() iter.Seq[attrs.PortNum] {
 	return func(yield func(attrs.PortNum) bool) {
-		for n := i.FirstPort(); n <= i.NumPorts && yield(n); n++ {
+		for n := int(i.FirstPort()); n <= int(i.NumPorts); n++ {
+			if !yield(attrs.PortNum(n)) {
+				return
+			}
 		}
 	}
 }
@@ -105,15 +121,15 @@ func (i *Info) Validate() error {
 		return errors.New("the node type must be CA, switch or router")
 	case i.NumPorts == 0 || i.NumPorts > MaxPorts:
 		return errors.New("a node has 1 to 254 ports")
-	case i.VendorID >= 1<<24:
+	case i.VendorID > maxVendorID:
 		return errors.New("a vendor ID has 24 bits")
-	case i.RespTimeValue > 31:
+	case i.RespTimeValue > maxRespTimeValue:
 		return errors.New("RespTimeValue is at most 31")
 	case i.GUIDCap == 0 || i.PartitionCap == 0:
 		return errors.New("an end port holds at least one GUID and one P_Key")
-	case i.VLArbHighCap > 64 || i.VLArbLowCap > 64:
+	case i.VLArbHighCap > maxVLArbEntries || i.VLArbLowCap > maxVLArbEntries:
 		return errors.New("a VL arbitration table has at most 64 entries")
-	case i.LinearCap > 0xc000 || i.RandomCap > 0xc000 || i.MulticastCap > 0x4000:
+	case i.LinearCap > maxUnicastEntries || i.RandomCap > maxUnicastEntries || i.MulticastCap > maxMulticastEntries:
 		return errors.New("forwarding tables hold at most 49152 unicast and 16384 multicast LIDs")
 	case i.Type == attrs.Switch && (i.LinearCap == 0) == (i.RandomCap == 0):
 		return errors.New("a switch has either a linear or a random forwarding table")

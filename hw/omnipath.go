@@ -28,10 +28,16 @@ type OPALink struct {
 // Lose clears what a port knew of its link. The reasons are kept only if a
 // manager has cleared the last ones, so that the first cause survives.
 func (l *OPALink) Lose(local, neighbor stl.DownReason) {
-	if l.NeighborGUID == 0 || l.DownReason != 0 || l.NeighborDownReason != 0 {
-		local, neighbor = l.DownReason, l.NeighborDownReason
+	wasUp := l.NeighborGUID != 0
+	if wasUp && l.DownReason == 0 && l.NeighborDownReason == 0 {
+		l.DownReason = local
+		l.NeighborDownReason = neighbor
 	}
-	*l = OPALink{OfflineReason: l.OfflineReason, DownReason: local, NeighborDownReason: neighbor}
+	*l = OPALink{
+		OfflineReason:      l.OfflineReason,
+		DownReason:         l.DownReason,
+		NeighborDownReason: l.NeighborDownReason,
+	}
 }
 
 // OPAConfig is the part of a PortConfig that only Omni-Path has. The settings
@@ -49,42 +55,44 @@ const CableSize = 640
 
 // opaTableSize is TableSize for the kinds that only Omni-Path has.
 func (i *Info) opaTableSize(t Table) int {
-	isEnd, hasCable, hasLink := t.Port == i.EndPort(t.Port), t.Port != 0, i.HasLink(t.Port)
-	switch k := t.Kind; {
-	case k == LinkSettings:
+	isEnd := t.Port == i.EndPort(t.Port)
+	hasCable := t.Port != 0
+	joinsCables := !isEnd && t.Index != 0
+	switch {
+	case t.Kind == LinkSettings:
 		return len(stl.PortInfo{})
-	case (k == SLtoSC || k == SCtoSL) && isEnd,
-		k == SCtoSC && !isEnd && t.Index != 0,
-		k == SCtoSCExtended && !isEnd && t.Index != 0 && i.Has(ExtendedSCtoSC),
-		k == SCtoVLr && i.Has(ReceiveVLMapping),
-		k == SCtoVLt,
-		k == SCtoVLnt && hasCable:
+	case t.Kind == SLtoSC && isEnd,
+		t.Kind == SCtoSL && isEnd,
+		t.Kind == SCtoSC && joinsCables,
+		t.Kind == SCtoSCExtended && joinsCables && i.Has(ExtendedSCtoSC),
+		t.Kind == SCtoVLr && i.Has(ReceiveVLMapping),
+		t.Kind == SCtoVLt,
+		t.Kind == SCtoVLnt && hasCable:
 		return len(stl.Map{})
-	case k == VLArbPreempt && hasLink:
-		return 2 * int(i.VLArbPreemptCap)
-	case k == PreemptMatrix && hasLink && i.VLArbPreemptCap > 0:
-		return 32 * 4
-	case k == BufferControl && hasCable:
+	case t.Kind == VLArbPreempt && i.HasLink(t.Port):
+		return vlArbEntrySize * int(i.VLArbPreemptCap)
+	case t.Kind == PreemptMatrix && i.HasLink(t.Port) && i.VLArbPreemptCap > 0:
+		return preemptMatrixSize
+	case t.Kind == BufferControl && hasCable:
 		return len(stl.BufferControlTable{})
-	case k == Cable && hasCable:
+	case t.Kind == Cable && hasCable:
 		return CableSize
-	case k == PortGroupForwarding && t.Port == 0:
+	case t.Kind == PortGroupForwarding && t.Port == 0:
 		return int(i.PortGroupForwardingCap)
-	case k == PortGroups && t.Port == 0:
-		return 8 * int(i.PortGroupCap)
-	case k == SwitchCongestion && t.Port == 0:
+	case t.Kind == PortGroups && t.Port == 0:
+		return portGroupSize * int(i.PortGroupCap)
+	case t.Kind == SwitchCongestion && t.Port == 0:
 		return len(stl.SwitchCongestionSetting{})
-	case k == SwitchCongestionLog && t.Port == 0:
+	case t.Kind == SwitchCongestionLog && t.Port == 0:
 		return len(stl.SwitchCongestionLog{})
-	case k == PortCongestion && i.Type == attrs.Switch:
-		return len(stl.SwitchPortCongestionSetting{})
-	case !isEnd || !hasLink || i.CongestionTableCap == 0: // the rest throttle an end port's flows
-	case k == HFICongestion:
+	case t.Kind == PortCongestion && i.Type == attrs.Switch:
+		return portCongestionSize
+	case t.Kind == HFICongestion && i.throttles(t.Port):
 		return len(stl.HFICongestionSetting{})
-	case k == HFICongestionLog:
+	case t.Kind == HFICongestionLog && i.throttles(t.Port):
 		return len(stl.HFICongestionLog{})
-	case k == CongestionControl:
-		return 2 + 128*int(i.CongestionTableCap)
+	case t.Kind == CongestionControl && i.throttles(t.Port):
+		return i.congestionControlSize()
 	}
 	return 0
 }

@@ -116,19 +116,24 @@ func (p *Port) Apply(c Command) {
 			p.State = attrs.Active
 		}
 	case Poll:
-		p.State, p.Phys = attrs.Down, attrs.Polling
+		p.State = attrs.Down
+		p.Phys = attrs.Polling
 		p.Lose(stl.DownBounce, 0)
 	case Sleep:
-		p.State, p.Phys = attrs.Down, attrs.Sleep
+		p.State = attrs.Down
+		p.Phys = attrs.Sleep
 	case Disable:
-		p.State, p.Phys = attrs.Down, attrs.Disabled
+		p.State = attrs.Down
+		p.Phys = attrs.Disabled
 		p.Lose(stl.DownDisabled, 0)
 	case ClearPKeyViolations:
 		p.PKeyViolations = 0
 	case ClearQKeyViolations:
 		p.QKeyViolations = 0
 	case StartConfiguration:
-		p.ConfigurationStarted = p.ConfigurationStarted || p.State == attrs.Init
+		if p.State == attrs.Init {
+			p.ConfigurationStarted = true
+		}
 	case ClearDownReason:
 		p.DownReason = 0
 	case ClearNeighborDownReason:

@@ -46,11 +46,19 @@ const (
 	CongestionControl   // Port; the limit, then every block
 	Cable               // Port; the module's memory, or zeros if there is none
 
-	lastKind = Cable
+	// InfiniBand has these. With CongestionManagement it also has, from the list
+	// above, SwitchCongestion, PortCongestion and CongestionControl. All start as zeros.
+
+	CongestionKey // Port, an end port; an attrs.CongestionKeyInfo, as secret as an M_Key
+	CongestionLog // Port, an end port; an attrs.SwitchCongestionLog on a switch, else an attrs.CACongestionLog
+	CACongestion  // Port, an end port with a link; an attrs.CACongestionSetting
+	Hierarchy     // Port; attrs.HierarchyInfo blocks, of which the unused are zeros
+
+	lastKind = Hierarchy
 )
 
 // ReadOnly reports whether only the hardware writes tables of this kind.
-func (k TableKind) ReadOnly() bool { return k == Cable }
+func (k TableKind) ReadOnly() bool { return k == Cable || k == Hierarchy }
 
 // Table names one table of a device. Fields that its kind does not use are 0.
 type Table struct {
@@ -58,6 +66,20 @@ type Table struct {
 	Port  attrs.PortNum
 	Index uint8
 }
+
+// The sizes of entries, in bytes.
+const (
+	guidSize            = 8
+	pkeySize            = 2
+	vlArbEntrySize      = 2
+	randomEntrySize     = 4
+	portMaskSize        = 2
+	portGroupSize       = 8
+	portCongestionSize  = 4
+	congestionLimitSize = 2
+	congestionBlockSize = 128
+	preemptMatrixSize   = 32 * 4 // a mask of VLs for each VL
+)
 
 // TableSize returns the size of a table in bytes, or 0 if the device lacks it.
 func (i *Info) TableSize(t Table) int {
@@ -67,27 +89,62 @@ func (i *Info) TableSize(t Table) int {
 	isEnd := t.Port == i.EndPort(t.Port)
 	switch {
 	case t.Kind == GUIDs && isEnd:
-		return 8 * int(i.GUIDCap)
+		return guidSize * int(i.GUIDCap)
 	case t.Kind == PKeys && isEnd:
-		return 2 * int(i.PartitionCap)
+		return pkeySize * int(i.PartitionCap)
 	case t.Kind == PKeys:
-		return 2 * int(i.PartitionEnforcementCap)
+		return pkeySize * int(i.PartitionEnforcementCap)
 	case t.Kind == SLtoVL && i.Has(SLMapping):
-		return 8
+		return len(attrs.SLtoVLTable{})
 	case t.Kind == VLArbLow && i.HasLink(t.Port):
-		return 2 * int(i.VLArbLowCap)
+		return vlArbEntrySize * int(i.VLArbLowCap)
 	case t.Kind == VLArbHigh && i.HasLink(t.Port):
-		return 2 * int(i.VLArbHighCap)
+		return vlArbEntrySize * int(i.VLArbHighCap)
 	case t.Kind == Linear && t.Port == 0:
 		return int(i.LinearCap)
 	case t.Kind == Random && t.Port == 0:
-		return 4 * int(i.RandomCap)
+		return randomEntrySize * int(i.RandomCap)
 	case t.Kind == Multicast && t.Port == 0:
-		return 2 * int(i.MulticastCap)
-	case t.Kind >= LinkSettings && i.Has(OmniPath):
+		return portMaskSize * int(i.MulticastCap)
+	case t.Kind < LinkSettings:
+		return 0
+	case i.Has(OmniPath):
 		return i.opaTableSize(t)
+	case t.Kind == Hierarchy:
+		return len(attrs.HierarchyInfo{}) * int(i.HierarchyCap)
+	case i.Has(CongestionManagement):
+		return i.congestionTableSize(t)
 	}
 	return 0
+}
+
+// congestionTableSize is TableSize for InfiniBand's congestion control.
+func (i *Info) congestionTableSize(t Table) int {
+	isEnd := t.Port == i.EndPort(t.Port)
+	switch {
+	case t.Kind == CongestionKey && isEnd:
+		return len(attrs.CongestionKeyInfo{})
+	case t.Kind == CongestionLog && isEnd:
+		return len(attrs.SwitchCongestionLog{}) // an adapter's is as long
+	case t.Kind == SwitchCongestion && t.Port == 0:
+		return len(attrs.SwitchCongestionSetting{})
+	case t.Kind == PortCongestion && i.Type == attrs.Switch:
+		return portCongestionSize
+	case t.Kind == CACongestion && i.throttles(t.Port):
+		return len(attrs.CACongestionSetting{})
+	case t.Kind == CongestionControl && i.throttles(t.Port):
+		return i.congestionControlSize()
+	}
+	return 0
+}
+
+// throttles reports whether port n can slow down the flows that start at it.
+func (i *Info) throttles(n attrs.PortNum) bool {
+	return n == i.EndPort(n) && i.HasLink(n) && i.CongestionTableCap > 0
+}
+
+func (i *Info) congestionControlSize() int {
+	return congestionLimitSize + congestionBlockSize*int(i.CongestionTableCap)
 }
 
 // indexes returns how many tables of a kind one port has.
@@ -109,8 +166,9 @@ func (i *Info) Tables() iter.Seq2[Table, int] {
 		for kind := GUIDs; kind <= lastKind; kind++ {
 			for port := range i.Ports() {
 				for index := range i.indexes(kind) {
-					t := Table{kind, port, uint8(index)}
-					if size := i.TableSize(t); size > 0 && !yield(t, size) {
+					t := Table{Kind: kind, Port: port, Index: uint8(index)}
+					size := i.TableSize(t)
+					if size > 0 && !yield(t, size) {
 						return
 					}
 				}

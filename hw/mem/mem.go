@@ -10,15 +10,13 @@ import (
 	"github.com/smad/smad/hw"
 )
 
-// maxEvents bounds the events that wait for an agent.
-const maxEvents = 1024
-
 // Device implements hw.Device. It is not safe for concurrent use.
 type Device struct {
-	info   hw.Info
-	node   hw.Node
-	ports  []port // from info.FirstPort()
-	events []hw.Event
+	info       hw.Info
+	node       hw.Node
+	ports      []port // from info.FirstPort()
+	events     []hw.Event
+	lostEvents int
 }
 
 type port struct {
@@ -92,25 +90,6 @@ func (d *Device) Control(n attrs.PortNum, c hw.Command) error {
 		p.Apply(c)
 	}
 	return nil
-}
-
-// NextEvent implements hw.Device.
-func (d *Device) NextEvent() (hw.Event, bool) {
-	if len(d.events) == 0 {
-		return hw.Event{}, false
-	}
-	e := d.events[0]
-	if d.events = d.events[1:]; len(d.events) == 0 {
-		d.events = nil
-	}
-	return e, true
-}
-
-// Raise queues an event for the agent. It drops one that finds 1024 waiting.
-func (d *Device) Raise(e hw.Event) {
-	if len(d.events) < maxEvents {
-		d.events = append(d.events, e)
-	}
 }
 
 // UpdateNode changes the node from the hardware's side. It raises no event.

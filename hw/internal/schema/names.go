@@ -15,18 +15,19 @@ var (
 	Tables = Names(strings.Fields(`GUIDs PKeys SLtoVL VLArbLow VLArbHigh Linear Random Multicast
 		LinkSettings SLtoSC SCtoSL SCtoSC SCtoSCExtended SCtoVLr SCtoVLt SCtoVLnt VLArbPreempt PreemptMatrix
 		BufferControl PortGroupForwarding PortGroups SwitchCongestion SwitchCongestionLog PortCongestion
-		HFICongestion HFICongestionLog CongestionControl Cable`))
+		HFICongestion HFICongestionLog CongestionControl Cable CongestionKey CongestionLog CACongestion Hierarchy`))
 
 	Commands = Names(strings.Fields(`Arm Activate Poll Sleep Disable ClearPKeyViolations ClearQKeyViolations
 		ClearPortStateChange Reregister StartConfiguration ClearDownReason ClearNeighborDownReason`))
 
 	Events = Names(strings.Fields(`LinkChanged LinkIntegrity BufferOverrun FlowWatchdog ServicesChanged
 		DescriptionChanged SystemImageGUIDChanged WidthEnabledChanged SpeedEnabledChanged BadPKey BadQKey
-		GIDAdded GIDRemoved MulticastCreated MulticastDeleted WidthDowngraded DowngradeEnabledChanged LinkActivated`))
+		GIDAdded GIDRemoved MulticastCreated MulticastDeleted WidthDowngraded DowngradeEnabledChanged LinkActivated
+		Reset PortReset MKeyChanged`))
 
 	Features = Names(strings.Fields(`EnhancedPort0 SLMapping LED SetDescription FEC MellanoxPortInfo
 		EnforceInbound EnforceOutbound FilterRawInbound FilterRawOutbound MKeyNVRAM PKeyNVRAM
-		OmniPath ReceiveVLMapping ExtendedSCtoSC`))
+		OmniPath ReceiveVLMapping ExtendedSCtoSC CongestionManagement`))
 )
 
 // Number returns the place of a name, in any letter case, counted from 1. It
