@@ -7,6 +7,7 @@ package testbench
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
@@ -123,19 +124,12 @@ func (b *Bench) prepare(commands []topology.Command, o Options) (err error) {
 		return err
 	}
 	for _, c := range commands {
-		if err := b.console().Run(c.Line, c.Module, cmp.Or(o.Output, io.Discard)); err != nil {
+		request := console.Request{Line: c.Line, Module: c.Module, Output: o.Output}
+		if _, err := b.runCommand(context.Background(), request); err != nil {
 			return fmt.Errorf("%v: %w", c.At, err)
 		}
 	}
 	return nil
-}
-
-func (b *Bench) console() console.Console { return console.Console{Fabric: b.fabric, Bench: b.service} }
-
-// Run runs one console command, such as `Unlink "L0"[5]`, and writes what it
-// prints to out, which may be nil. The command Help lists them all.
-func (b *Bench) Run(command string, out io.Writer) error {
-	return b.console().Run(command, "", cmp.Or(out, io.Discard))
 }
 
 // Advance lets time pass: it moves a manual clock, and sleeps on a real one.

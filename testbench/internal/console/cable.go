@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,18 +8,33 @@ import (
 	"github.com/smad/smad/testbench/internal/fabric"
 )
 
+func init() {
+	register(
+		command{usage: `Link "node"[port] "node"[port]`, effect: "cable two free ports", run: silent((*call).link)},
+		command{usage: `Unlink "node"[port]`, effect: "pull a cable, or all of the node's", run: silent((*call).unlink)},
+		command{usage: `ReLink "node"[port]`, effect: "put pulled cables back", run: silent((*call).relink)},
+		command{usage: `Clear "node"[port]`, effect: "pull cables and reset the ports", run: silent((*call).clear)},
+	)
+}
+
 func (c *call) link() error {
-	a, errA := c.port()
-	b, errB := c.port()
-	if err := cmp.Or(errA, errB, c.args.End()); err != nil {
+	from, err := c.port()
+	if err != nil {
 		return err
 	}
-	return a.Link(b)
+	to, err := c.port()
+	if err != nil {
+		return err
+	}
+	if err := c.args.End(); err != nil {
+		return err
+	}
+	return from.Link(to)
 }
 
 func (c *call) unlink() error {
-	ports, err := c.ports()
-	if err = cmp.Or(err, c.args.End()); err != nil {
+	ports, err := c.lastPorts()
+	if err != nil {
 		return err
 	}
 	if len(ports) == 1 && ports[0].Peer() == nil {
@@ -33,24 +47,26 @@ func (c *call) unlink() error {
 }
 
 func (c *call) relink() error {
-	ports, err := c.ports()
-	if err = cmp.Or(err, c.args.End()); err != nil {
+	ports, err := c.lastPorts()
+	if err != nil {
 		return err
 	}
-	if !slices.ContainsFunc(ports, func(p *fabric.Port) bool { return p.Former() != nil }) {
+	wasPulled := func(p *fabric.Port) bool { return p.Former() != nil }
+	if !slices.ContainsFunc(ports, wasPulled) {
 		return errors.New("no cable was pulled there")
 	}
+	var failures []error
 	for _, p := range ports {
-		if p.Former() != nil {
-			err = errors.Join(err, p.Link(p.Former()))
+		if wasPulled(p) {
+			failures = append(failures, p.Link(p.Former()))
 		}
 	}
-	return err
+	return errors.Join(failures...)
 }
 
 func (c *call) clear() error {
-	ports, err := c.ports()
-	if err = cmp.Or(err, c.args.End()); err != nil {
+	ports, err := c.lastPorts()
+	if err != nil {
 		return err
 	}
 	for _, p := range ports {

@@ -3,22 +3,21 @@
 package console
 
 import (
-	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/smad/smad/testbench/internal/fabric"
 	"github.com/smad/smad/testbench/internal/lex"
+	"github.com/smad/smad/testbench/result"
 )
 
-// Limits on command files that call command files.
-const (
-	maxScriptDepth = 16
-	maxScripts     = 1 << 12
-)
+// Result is what a command returns. It is nil if there is nothing to print.
+type Result = result.Result
 
 // Bench is what commands need beyond the fabric. Its methods run under the
 // fabric's lock.
@@ -38,91 +37,113 @@ type Console struct {
 	Bench  Bench
 }
 
+// Request is one line, and the circumstances of whoever gave it.
+type Request struct {
+	Line      string
+	Output    io.Writer // gets each result's text; may be nil
+	Module    string    // the topology module that names belong to, usually ""
+	Dir       string    // where relative file names start
+	NoFiles   bool      // refuse to read or write files
+	KeepSteps bool      // return what the commands of a file returned
+}
+
 // call is one command being run.
 type call struct {
 	Console
-	args   lex.Cursor
-	out    io.Writer
-	module string
-
-	depth   int
-	scripts *int // files read so far
+	ctx       context.Context
+	request   *Request
+	args      lex.Cursor
+	script    *scriptRun // shared by a command file and the files that it calls
+	holdsLock bool
 }
 
-// Run runs one line, without the fabric's lock held. Names in it belong to the
-// topology module, which is usually "".
-func (c Console) Run(line, module string, out io.Writer) error {
-	if len(line) > lex.MaxLine {
-		return fmt.Errorf("the line is longer than %d bytes", lex.MaxLine)
+// Run runs a request. Call it without the fabric's lock. A failed verdict
+// returns both its result and an error.
+func (c Console) Run(ctx context.Context, request Request) (Result, error) {
+	if len(request.Line) > lex.MaxLine {
+		return nil, lex.ErrLongLine
 	}
-	return call{Console: c, args: lex.Cursor(line), out: out, module: module, scripts: new(int)}.run()
+	first := &call{Console: c, ctx: ctx, request: &request, args: lex.Cursor(request.Line), script: new(scriptRun)}
+	if !first.args.Take("!") {
+		return first.runAndPrint()
+	}
+	err := first.runFile()
+	if !request.KeepSteps {
+		return nil, err
+	}
+	return &first.script.result, err
 }
 
-func (c call) run() error {
-	switch {
-	case c.args.Rest() == "":
-		return nil
-	case c.args.Done():
-		c.printf("%s\n", c.args)
-		return nil
-	case c.args.Take("!"):
-		return c.script(strings.Trim(c.args.Rest(), `"`))
-	case c.args.Take("?"):
+// runAndPrint prints outside the lock, so that a slow reader holds nobody up.
+func (c *call) runAndPrint() (Result, error) {
+	answer, err := c.run()
+	if answer != nil && c.request.Output != nil {
+		err = errors.Join(err, answer.WriteText(c.request.Output))
+	}
+	return answer, err
+}
+
+func (c *call) run() (answer Result, err error) {
+	if c.args.Rest() == "" {
+		return nil, nil
+	}
+	if c.args.Done() {
+		return &result.Comment{Text: c.args.Rest()}, nil
+	}
+	if c.args.Take("?") {
 		return c.help()
 	}
 	whole := c.args
-	name := c.args.Keyword()
-	for _, command := range commands() {
-		if word, _, _ := strings.Cut(command.usage, " "); strings.EqualFold(word, name) {
-			if command.unlocked {
-				return command.run(&c)
-			}
-			return c.locked(command.run)
-		}
+	command, found := findCommand(c.args.Keyword())
+	if !found {
+		return nil, fmt.Errorf("unknown command %q; Help lists them", whole.Word())
 	}
-	return fmt.Errorf("unknown command %q; Help lists them", whole.Word())
+	if command.unlocked {
+		return command.run(c)
+	}
+	c.locked(func() { answer, err = command.run(c) })
+	return answer, err
 }
 
-// locked runs fn under the fabric's lock, and writes its output afterwards, so
-// that a slow reader holds nobody up.
-func (c *call) locked(fn func(*call) error) (err error) {
-	var buffer bytes.Buffer
-	out := c.out
-	c.out = &buffer
-	c.Fabric.Do(func() { err = fn(c) })
-	c.out = out
-	_, writeErr := buffer.WriteTo(out)
-	return errors.Join(err, writeErr)
+// locked runs fn under the fabric's lock, which the call may hold already.
+func (c *call) locked(fn func()) {
+	if c.holdsLock {
+		fn()
+		return
+	}
+	c.holdsLock = true
+	defer func() { c.holdsLock = false }()
+	c.Fabric.Do(fn)
 }
 
-func (c *call) printf(format string, args ...any) { fmt.Fprintf(c.out, format, args...) }
+// interrupted returns why the command should stop, or nil.
+func (c *call) interrupted() error { return context.Cause(c.ctx) }
 
-// script runs a file's commands up to the first that fails, or to Quit.
-func (c *call) script(path string) error {
-	if *c.scripts++; c.depth == maxScriptDepth || *c.scripts > maxScripts {
-		return fmt.Errorf("more than %d command files, or nested deeper than %d", maxScripts, maxScriptDepth)
+// sleep lets d pass on the fabric's clock. Call it without the lock.
+func (c *call) sleep(d time.Duration) error {
+	if !c.Fabric.RealTime() {
+		c.Fabric.Wait(d)
+		return nil
 	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%q is not a regular file", path)
+	select {
+	case <-time.After(d):
+		return nil
+	case <-c.ctx.Done():
+		return c.interrupted()
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return err
+}
+
+// path returns where the file is that the caller means by a name.
+func (c *call) path(name string) (string, error) {
+	if c.request.NoFiles {
+		return "", errors.New("commands that read or write files are not offered here")
 	}
-	defer f.Close()
-	lines, number := lex.Lines(f), 1
-	for ; lines.Scan(); number++ {
-		inner := *c
-		inner.args, inner.depth = lex.Cursor(lines.Text()), c.depth+1
-		if err := inner.run(); err != nil {
-			return fmt.Errorf("%s:%d: %w", path, number, err)
-		}
-		if inner.args.Keyword() == "quit" {
-			break
-		}
+	if name == "" {
+		return "", errors.New("a file's name is missing")
 	}
-	if err := lines.Err(); err != nil {
-		return fmt.Errorf("%s:%d: %w", path, number, err)
+	if c.request.Dir == "" || filepath.IsAbs(name) {
+		return name, nil
 	}
-	return nil
+	// Not filepath.Join: it would cancel ".." against a symbolic link.
+	return strings.TrimSuffix(c.request.Dir, "/") + "/" + name, nil
 }

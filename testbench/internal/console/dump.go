@@ -2,107 +2,119 @@ package console
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/testbench/internal/fabric"
+	"github.com/smad/smad/testbench/result"
 )
 
-// The words and columns are ibsim's, since scripts read them.
-var (
-	typeWords  = map[attrs.NodeType]string{attrs.CA: "Ca", attrs.Switch: "Switch", attrs.Router: "Router"}
-	speedWords = map[attrs.Speed]string{
-		attrs.SDR: " 2.5G", attrs.DDR: " 5.0G", attrs.QDR: "10.0G", attrs.FDR10: " FDR10",
-		attrs.FDR: " 14G", attrs.EDR: " 25G", attrs.HDR: "50G", attrs.NDR: "100G", attrs.XDR: "200G",
-	}
-)
-
-// dump locks one node at a time: a large fabric's tables run to gigabytes.
-func (c *call) dump() error {
-	nodes := c.Fabric.Nodes
-	if !c.args.Done() {
-		n, _, err := c.target()
-		if err = cmp.Or(err, c.args.End()); err != nil {
-			return err
-		}
-		nodes = []*fabric.Node{n}
-	}
-	c.printf("# Net status - %s\n", time.Now().Format(time.ANSIC))
-	for _, n := range nodes {
-		if err := c.locked(func(c *call) error { return c.dumpNode(n) }); err != nil {
-			return err
-		}
-	}
-	c.printf("#  dumped %d nodes\n", len(nodes))
-	return nil
+func init() {
+	register(command{usage: `Dump ["node"]`, effect: "print ports and forwarding tables", run: (*call).dump, unlocked: true})
 }
 
-func (c *call) dumpNode(n *fabric.Node) error {
-	state := n.State()
-	c.printf("\n%s %d %q\tnodeguid %x\tsysimgguid %x\n", typeWords[n.Info.Type], n.Info.NumPorts, n.ID, uint64(state.GUID), uint64(state.SystemImageGUID))
-	if n.IsSwitch() {
-		changed := 0
-		if state.PortStateChange {
-			changed = 1
-		}
-		c.printf("#\tlinearcap %d FDBtop %d portchange %d\n", n.Info.LinearCap, state.LinearTop, changed)
+// dump locks one node at a time, so that a large fabric goes on meanwhile.
+func (c *call) dump() (Result, error) {
+	nodes, err := c.nodesToDump()
+	if err != nil {
+		return nil, err
 	}
-	if state.LinearTop > 0 {
-		table := make([]byte, state.LinearTop+1)
-		if err := n.Chip.ReadTable(hw.Table{Kind: hw.Linear}, 0, table); err != nil {
-			return err
+	dump := &result.Dump{Time: time.Now(), Nodes: make([]result.DumpNode, len(nodes))}
+	for i, n := range nodes {
+		c.locked(func() { dump.Nodes[i], err = dumpNode(n) })
+		if err != nil {
+			return nil, err
 		}
-		c.dumpRoutes(table)
+		if err := c.interrupted(); err != nil {
+			return nil, err
+		}
+	}
+	return dump, nil
+}
+
+func (c *call) nodesToDump() (nodes []*fabric.Node, err error) {
+	if c.args.Done() {
+		c.locked(func() { nodes = slices.Clone(c.Fabric.Nodes) })
+		return nodes, nil
+	}
+	n, _, err := c.target()
+	if err != nil {
+		return nil, err
+	}
+	return []*fabric.Node{n}, c.args.End()
+}
+
+func dumpNode(n *fabric.Node) (result.DumpNode, error) {
+	state := n.State()
+	dump := result.DumpNode{
+		Name:            n.ID,
+		Type:            n.Info.Type,
+		Description:     state.Description.String(),
+		GUID:            state.GUID,
+		SystemImageGUID: state.SystemImageGUID,
+		NumPorts:        n.Info.NumPorts,
 	}
 	for _, p := range n.Ports() {
-		c.dumpPort(p)
+		dump.Ports = append(dump.Ports, dumpPort(p))
 	}
-	return nil
+	if !n.IsSwitch() {
+		return dump, nil
+	}
+	routes, err := dumpRoutes(n, state.LinearTop)
+	dump.Switch = &result.DumpSwitch{
+		LinearCap:       n.Info.LinearCap,
+		LinearTop:       state.LinearTop,
+		PortStateChange: state.PortStateChange,
+		Routes:          routes,
+	}
+	return dump, err
 }
 
-func (c *call) dumpRoutes(table []byte) {
-	lid := 0
-	for row := range slices.Chunk(table, 16) {
-		c.printf("#\tForwarding table %d-%d:", lid, lid+len(row)-1)
-		for _, port := range row {
-			c.printf(" [%d]%X", lid, port)
-			lid++
-		}
-		c.printf("\n")
+func dumpRoutes(n *fabric.Node, top attrs.LID) (result.ForwardingTable, error) {
+	if top == 0 {
+		return nil, nil
 	}
+	table := make([]byte, top+1)
+	if err := n.Chip.ReadTable(hw.Table{Kind: hw.Linear}, 0, table); err != nil {
+		return nil, err
+	}
+	routes := make(result.ForwardingTable, len(table))
+	for lid, port := range table {
+		routes[lid] = attrs.PortNum(port)
+	}
+	return routes, nil
 }
 
-func (c *call) dumpPort(p *fabric.Port) {
-	s := p.State()
-	peer := "\t"
-	switch {
-	case p.Num == 0:
-		peer = `"Sma Port"[0]`
-	case p.Peer() != nil:
-		peer = fmt.Sprint(p.Peer())
-	case p.Cabled():
-		peer = "uplink"
+func dumpPort(p *fabric.Port) result.DumpPort {
+	state := p.State()
+	dump := result.DumpPort{
+		Port:           p.Num,
+		GUID:           p.End().State().GUID,
+		Uplink:         p.Peer() == nil && p.Cabled(),
+		State:          state.State,
+		Phys:           state.Phys,
+		Width:          cmp.Or(state.WidthActive, state.WidthEnabled.Best()),
+		Speed:          cmp.Or(state.SpeedActive, state.SpeedEnabled.Best()),
+		ErrorPercent:   p.Errors().Percent,
+		ErrorAttribute: p.Errors().Attribute,
 	}
-	c.printf("%x\t[%d]\t%s\t ", uint64(p.End().State().GUID), p.Num, peer)
+	if p.Peer() != nil {
+		dump.Peer = new(portName(p.Peer()))
+	}
 	if p == p.End() {
-		c.printf("lid %d lmc %d smlid %d ", s.LID, s.LMC, s.SMLID)
+		dump.LID = state.LID
+		dump.LMC = state.LMC
+		dump.SMLID = state.SMLID
 	}
-	width, speed := cmp.Or(s.WidthActive, s.WidthEnabled.Best()), cmp.Or(s.SpeedActive, s.SpeedEnabled.Best())
-	c.printf("%3v %s %v/%v", width, speedWords[speed], s.State, s.Phys)
-	if s.RxWidth != 0 && (s.TxWidth != width || s.RxWidth != width) {
-		c.printf("\t# downgraded tx %v rx %v", s.TxWidth, s.RxWidth)
+	if state.RxWidth != 0 && (state.TxWidth != dump.Width || state.RxWidth != dump.Width) {
+		dump.TxWidth = state.TxWidth.String()
+		dump.RxWidth = state.RxWidth.String()
 	}
-	if s.DownReason != 0 || s.NeighborDownReason != 0 {
-		c.printf("\t# down_reason %v neighbor %v", s.DownReason, s.NeighborDownReason)
+	if state.DownReason != 0 || state.NeighborDownReason != 0 {
+		dump.DownReason = state.DownReason.String()
+		dump.NeighborDownReason = state.NeighborDownReason.String()
 	}
-	if rate := p.Errors(); rate.Percent != 0 {
-		c.printf("\t# err_rate %d", rate.Percent)
-		if rate.Attribute != 0 {
-			c.printf("\t# err_attr %d", rate.Attribute)
-		}
-	}
-	c.printf("\n")
+	return dump
 }

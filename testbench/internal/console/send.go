@@ -1,125 +1,153 @@
 package console
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/testbench/internal/fabric"
+	"github.com/smad/smad/testbench/result"
 )
 
-func (c *call) send() error {
-	from, errPort := c.endPort()
-	dlid, err := c.args.Number("DLID", 1, uint64(attrs.PermissiveLID-1))
-	if err = cmp.Or(errPort, err); err != nil {
-		return err
-	}
-	p := &fabric.Packet{SourceQP: 1, DestQP: 1, QKey: attrs.GeneralQKey}
-	p.DLID, p.PKey = attrs.LID(dlid), from.DefaultPKey()
-	for !c.args.Done() {
-		if err := c.packetOption(p); err != nil {
-			return err
-		}
-	}
-	var ends []fabric.Outcome
-	if p.DLID.IsMulticast() {
-		ends = c.Fabric.Multicast(from, p)
-	} else {
-		ends = append(ends, c.Fabric.Send(from, p))
-	}
-	for _, end := range ends {
-		switch {
-		case end.Dropped != "":
-			c.printf("dropped at %v: %s\n", end.At, end.Dropped)
-		case end.At != nil:
-			c.printf("arrived at %v\n", end.At)
-		default:
-			c.printf("left the bench by an uplink\n")
-		}
-	}
-	return nil
+func init() {
+	register(command{
+		usage:  `Send "node"[port] DLID|"node" [OPTION=VALUE...]`,
+		effect: "send one data packet, and print its fate; pkey, qp, qkey, sl, expect=arrive|drop",
+		run:    (*call).send,
+	})
 }
 
-func (c *call) packetOption(p *fabric.Packet) (err error) {
+const (
+	maxQP = 1<<24 - 1
+	maxSL = 15
+)
+
+// sendOptions is the packet that Send is asked for, and what should become of it.
+type sendOptions struct {
+	packet fabric.Packet
+	expect result.Fate // "" if anything will do
+}
+
+func (c *call) send() (Result, error) {
+	from, err := c.endPort()
+	if err != nil {
+		return nil, err
+	}
+	dlid, err := c.lid("DLID", attrs.PermissiveLID-1)
+	if err != nil {
+		return nil, err
+	}
+	var options sendOptions
+	packet := &options.packet
+	packet.DLID = dlid
+	packet.PKey = from.DefaultPKey()
+	packet.SourceQP = 1
+	packet.DestQP = 1
+	packet.QKey = attrs.GeneralQKey
+	for !c.args.Done() {
+		if err := c.sendOption(&options); err != nil {
+			return nil, err
+		}
+	}
+
+	sent := &result.Send{From: portName(from), DLID: dlid}
+	if dlid.IsMulticast() {
+		for _, outcome := range c.Fabric.Multicast(from, packet) {
+			sent.Copies = append(sent.Copies, fateOf(outcome))
+		}
+	} else {
+		sent.Copies = append(sent.Copies, fateOf(c.Fabric.Send(from, packet)))
+	}
+	return sent, checkFate(sent, options.expect)
+}
+
+func (c *call) sendOption(options *sendOptions) (err error) {
 	whole := c.args
 	key := c.args.Keyword()
+	if !c.args.Take("=") {
+		key = ""
+	}
 	var n uint64
-	switch assigns := c.args.Take("="); {
-	case assigns && key == "pkey":
+	switch key {
+	case "pkey":
 		n, err = c.args.Number(key, 0, math.MaxUint16)
-		p.PKey = attrs.PKey(n)
-	case assigns && key == "qkey":
+		options.packet.PKey = attrs.PKey(n)
+	case "qkey":
 		n, err = c.args.Number(key, 0, math.MaxUint32)
-		p.QKey = attrs.QKey(n)
-	case assigns && key == "qp":
-		n, err = c.args.Number(key, 1, 1<<24-1)
-		p.DestQP = attrs.QP(n)
-	case assigns && key == "sl":
-		n, err = c.args.Number(key, 0, 15)
-		p.SL = uint8(n)
+		options.packet.QKey = attrs.QKey(n)
+	case "qp":
+		n, err = c.args.Number(key, 1, maxQP)
+		options.packet.DestQP = attrs.QP(n)
+	case "sl":
+		n, err = c.args.Number(key, 0, maxSL)
+		options.packet.SL = uint8(n)
+	case "expect":
+		options.expect, err = c.expectedFate()
 	default:
-		err = fmt.Errorf("unexpected %q: want pkey=, qp=, qkey= or sl=", whole.Word())
+		err = fmt.Errorf("unexpected %q: want pkey=, qp=, qkey=, sl= or expect=", whole.Word())
 	}
 	return err
 }
 
-// route prints a path by the tables alone; it sends nothing.
-func (c *call) route() error {
-	fromLID, errFrom := c.args.Number("source LID", 1, uint64(attrs.MaxUnicastLID))
-	toLID, errTo := c.args.Number("destination LID", 1, uint64(attrs.MaxUnicastLID))
-	if err := cmp.Or(errFrom, errTo, c.args.End()); err != nil {
-		return err
+func (c *call) expectedFate() (result.Fate, error) {
+	switch c.args.Keyword() {
+	case "arrive", "arrived":
+		return result.Arrived, nil
+	case "drop", "dropped":
+		return result.Dropped, nil
 	}
-	at, errFrom := c.owner(attrs.LID(fromLID))
-	to, errTo := c.owner(attrs.LID(toLID))
-	if err := cmp.Or(errFrom, errTo); err != nil {
-		return err
+	return "", errors.New("want expect=arrive or expect=drop")
+}
+
+func fateOf(outcome fabric.Outcome) result.Copy {
+	if outcome.At == nil {
+		return result.Copy{Fate: result.LeftBench}
 	}
-	c.printf("From node %q port %d lid %d\n", at.Node.ID, at.Num, fromLID)
-	for seen := map[*fabric.Node]bool{}; at != to; {
-		out, n := at, at.Node
-		if n.IsSwitch() {
-			out = n.Route(attrs.LID(toLID))
+	at := portName(outcome.At)
+	if outcome.Dropped != "" {
+		return result.Copy{Fate: result.Dropped, At: &at, Reason: string(outcome.Dropped)}
+	}
+	return result.Copy{Fate: result.Arrived, At: &at}
+}
+
+// checkFate fails unless every copy of the packet ended as expected.
+func checkFate(sent *result.Send, expect result.Fate) error {
+	for _, c := range sent.Copies {
+		if expect != "" && c.Fate != expect {
+			return fmt.Errorf("want the packet %s, not %v", expect, c)
 		}
-		switch {
-		case out == to && to.Num == 0:
-			at = to
-			continue
-		case out == nil:
-			return fmt.Errorf("%q has no route to LID %d", n.ID, toLID)
-		case seen[n]:
-			return fmt.Errorf("the route loops back to %q", n.ID)
-		case out.Num == 0 || !n.IsSwitch() && len(seen) > 0:
-			return fmt.Errorf("the route ends at %v, which does not have LID %d", out, toLID)
-		case out.Peer() == nil || out.State().State != attrs.Active:
-			return fmt.Errorf("the route leaves by %v, which is %v", out, out.State().State)
-		}
-		seen[n], at = true, out.Peer()
-		c.printf("[%d] -> %v\n", out.Num, at)
 	}
-	c.printf("To node %q port %d lid %d\n", to.Node.ID, to.Num, toLID)
 	return nil
 }
 
-// owner returns the end port that has a LID.
-func (c *call) owner(lid attrs.LID) (owner *fabric.Port, err error) {
-	managed := false
-	for _, n := range c.Fabric.Nodes {
-		for _, p := range n.Ports() {
-			state := p.State()
-			managed = managed || state.SMLID != 0
-			if owner == nil && p == p.End() && state.OwnsLID(lid) {
-				owner = p
-			}
-		}
+// lid reads a LID, or an end port that stands for its base LID.
+func (c *call) lid(what string, most attrs.LID) (attrs.LID, error) {
+	if !c.atNodeName() {
+		lid, err := c.args.Number(what, 1, uint64(most))
+		return attrs.LID(lid), err
 	}
-	switch {
-	case !managed:
-		return nil, errors.New("no LIDs or routes are set yet: run a subnet manager first")
-	case owner == nil:
-		return nil, fmt.Errorf("no port has LID %d", lid)
+	p, err := c.endPort()
+	if err != nil {
+		return 0, err
 	}
-	return owner, nil
+	lid := p.State().LID
+	if lid == 0 {
+		return 0, fmt.Errorf("%v has no LID yet: run a subnet manager first", p)
+	}
+	return lid, nil
+}
+
+// atNodeName tells a node from a LID. A 0x number too large for a LID is a GUID.
+func (c *call) atNodeName() bool {
+	if !c.args.AtDigit() {
+		return !c.args.Done()
+	}
+	peek := c.args
+	if !peek.Take("0x") && !peek.Take("0X") {
+		return false
+	}
+	peek = c.args
+	n, err := peek.Number("GUID", 0, math.MaxUint64)
+	return err == nil && n > uint64(attrs.PermissiveLID)
 }

@@ -2,45 +2,14 @@
 package lex
 
 import (
-	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 	"unicode"
 
-	encoding "golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/smad/smad/hw"
 )
-
-// MaxLine is the longest line, in bytes.
-const MaxLine = 4096
-
-// Lines returns a scanner of r's lines, whatever their endings and byte order mark.
-func Lines(r io.Reader) *bufio.Scanner {
-	s := bufio.NewScanner(transform.NewReader(r, encoding.BOMOverride(transform.Nop)))
-	s.Buffer(nil, MaxLine+2)
-	afterCR := false
-	s.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		skip := 0
-		if afterCR && len(data) > 0 && data[0] == '\n' {
-			skip = 1
-		}
-		switch n := bytes.IndexAny(data[skip:], "\r\n"); {
-		case n >= 0:
-			afterCR = data[skip+n] == '\r'
-			return skip + n + 1, data[skip : skip+n], nil
-		case len(data)-skip > MaxLine:
-			return 0, nil, fmt.Errorf("the line is longer than %d bytes", MaxLine)
-		case atEOF && len(data) > skip:
-			return len(data), data[skip:], nil
-		}
-		return 0, nil, nil
-	})
-	return s
-}
 
 // Cursor is the unread part of a line. Every method skips leading space.
 type Cursor string
@@ -53,6 +22,12 @@ func (c *Cursor) Rest() string {
 
 // Done reports whether nothing but a comment is left.
 func (c *Cursor) Done() bool { return c.Rest() == "" || (*c)[0] == '#' }
+
+// AtDigit reports whether a decimal digit comes next.
+func (c *Cursor) AtDigit() bool {
+	rest := c.Rest()
+	return rest != "" && rest[0] >= '0' && rest[0] <= '9'
+}
 
 // End returns an error unless the cursor is Done.
 func (c *Cursor) End() error {
@@ -92,10 +67,11 @@ func (c *Cursor) Name() (string, error) {
 	if strings.HasPrefix(c.Rest(), `"`) {
 		return c.Quoted()
 	}
-	if name := c.until(func(r rune) bool { return r == '[' || unicode.IsSpace(r) }); name != "" {
-		return name, nil
+	name := c.until(func(r rune) bool { return r == '[' || unicode.IsSpace(r) })
+	if name == "" {
+		return "", errors.New("a node's name is missing")
 	}
-	return "", errors.New("a node's name is missing")
+	return name, nil
 }
 
 // Quoted consumes text in double quotes, which has no escapes.
@@ -119,9 +95,10 @@ func (c *Cursor) Token() string {
 // Number consumes a decimal or 0x number in a range; what names it in an error.
 func (c *Cursor) Number(what string, least, most uint64) (uint64, error) {
 	whole := *c
-	digits, base := c.Token(), 10
-	if len(digits) > 2 && strings.EqualFold(digits[:2], "0x") {
-		digits, base = digits[2:], 16
+	digits, isHex := strings.CutPrefix(strings.ToLower(c.Token()), "0x")
+	base := 10
+	if isHex {
+		base = 16
 	}
 	n, err := strconv.ParseUint(digits, base, 64)
 	switch {
@@ -140,7 +117,7 @@ func (c *Cursor) Port() (port uint8, found bool, err error) {
 	if !c.Take("[") {
 		return 0, false, nil
 	}
-	n, err := c.Number("port", 0, 254)
+	n, err := c.Number("port", 0, hw.MaxPorts)
 	if err == nil && !c.Take("]") {
 		err = errors.New("a closing bracket is missing")
 	}
