@@ -4,9 +4,8 @@
 package schema
 
 import (
-	"fmt"
 	"reflect"
-	"slices"
+	"strconv"
 	"strings"
 	"unsafe"
 
@@ -37,27 +36,27 @@ type Fields[T any] []Field[T]
 
 // Of returns the fields of T, which holds only unsigned numbers, flags, and
 // arrays and structs of those.
-func Of[T any]() (all Fields[T]) {
+func Of[T any]() Fields[T] {
+	var all Fields[T]
 	all.add(Field[T]{Type: reflect.TypeFor[T]()})
 	return all
 }
 
+// add lists f, or its parts if it is a struct or an array of more than bytes.
 func (all *Fields[T]) add(f Field[T]) {
-	part := func(name string, t reflect.Type, offset uintptr) Field[T] {
-		config := f.Config || t == reflect.TypeFor[hw.NodeConfig]() || t == reflect.TypeFor[hw.PortConfig]()
-		return Field[T]{strings.Trim(f.Name+"."+name, "."), t, config, f.offset + offset}
-	}
-	switch kind := f.Type.Kind(); {
+	kind := f.Type.Kind()
+	switch {
 	case kind == reflect.Struct:
 		for member := range f.Type.Fields() {
 			if member.Anonymous {
 				member.Name = ""
 			}
-			all.add(part(member.Name, member.Type, member.Offset))
+			all.add(f.part(member.Name, member.Type, member.Offset))
 		}
 	case kind == reflect.Array && f.Type.Elem().Kind() != reflect.Uint8:
+		element := f.Type.Elem()
 		for i := range f.Type.Len() {
-			all.add(part(fmt.Sprint(i), f.Type.Elem(), uintptr(i)*f.Type.Elem().Size()))
+			all.add(f.part(strconv.Itoa(i), element, uintptr(i)*element.Size()))
 		}
 	case kind == reflect.Array, kind == reflect.Bool, kind >= reflect.Uint8 && kind <= reflect.Uint64:
 		*all = append(*all, f)
@@ -66,10 +65,22 @@ func (all *Fields[T]) add(f Field[T]) {
 	}
 }
 
+// part returns the member or element of f that lies at an offset.
+func (f *Field[T]) part(name string, t reflect.Type, offset uintptr) Field[T] {
+	return Field[T]{
+		Name:   strings.Trim(f.Name+"."+name, "."),
+		Type:   t,
+		Config: f.Config || t == reflect.TypeFor[hw.NodeConfig]() || t == reflect.TypeFor[hw.PortConfig](),
+		offset: f.offset + offset,
+	}
+}
+
 // Find returns the field of that name, in any letter case, or nil.
 func (all Fields[T]) Find(name string) *Field[T] {
-	if i := slices.IndexFunc(all, func(f Field[T]) bool { return strings.EqualFold(f.Name, name) }); i >= 0 {
-		return &all[i]
+	for i := range all {
+		if strings.EqualFold(all[i].Name, name) {
+			return &all[i]
+		}
 	}
 	return nil
 }
@@ -93,7 +104,8 @@ func (f *Field[T]) Bytes(v *T) []byte {
 
 // Get returns a number or a flag.
 func (f *Field[T]) Get(v *T) uint64 {
-	switch p := unsafe.Add(unsafe.Pointer(v), f.offset); f.Type.Size() {
+	p := unsafe.Add(unsafe.Pointer(v), f.offset)
+	switch f.Type.Size() {
 	case 1:
 		return uint64(*(*uint8)(p))
 	case 2:
@@ -107,7 +119,8 @@ func (f *Field[T]) Get(v *T) uint64 {
 
 // Set stores a number or a flag, which must fit in Bits.
 func (f *Field[T]) Set(v *T, value uint64) {
-	switch p := unsafe.Add(unsafe.Pointer(v), f.offset); f.Type.Size() {
+	p := unsafe.Add(unsafe.Pointer(v), f.offset)
+	switch f.Type.Size() {
 	case 1:
 		*(*uint8)(p) = uint8(value)
 	case 2:

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -34,4 +35,12 @@ var (
 // returns 0 for an unknown name.
 func (all Names) Number(name string) int {
 	return 1 + slices.IndexFunc(all, func(n string) bool { return strings.EqualFold(n, name) })
+}
+
+// Name returns the name at a place that is counted from 1, or else that number.
+func (all Names) Name(number int) string {
+	if number < 1 || number > len(all) {
+		return strconv.Itoa(number)
+	}
+	return all[number-1]
 }

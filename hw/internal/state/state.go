@@ -4,12 +4,9 @@ package state
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"slices"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
@@ -18,7 +15,7 @@ import (
 
 // Options says where the state lives and what outlives a power cycle.
 type Options struct {
-	// Path names the file. If it is empty, nothing is saved.
+	// Path names the file, or a symbolic link to it. If it is empty, nothing is saved.
 	Path string
 	// Epoch names the hardware's present life, from one power-on to the next.
 	// A file from another epoch is what a power cycle left behind. See BootID.
@@ -35,85 +32,93 @@ type Options struct {
 // Device is a mem.Device whose settings, tables, port states and
 // PortStateChange latch are saved.
 //
-// SetNode, SetPort and Control save before they return, and change nothing if
-// that fails. What WriteTable, UpdateNode and UpdatePort change is saved by
-// Commit, or with the next save.
+// What a manager asks for is saved or undone: by SetNode, SetPort and Control
+// before they return, and by Commit for WriteTable. A call that changes nothing
+// succeeds even if the file cannot be written.
+//
+// What UpdateNode, UpdatePort and UpdateTable change has happened already, so it
+// is never undone. Save writes it, or else the next write of the file does.
 type Device struct {
 	*mem.Device
 	// Restored says that Open found the state of this epoch.
 	Restored bool
 
 	options Options
-	lock    *os.File
-	powerOn snapshot
-	saved   snapshot // what the file holds
-	blocks  []block  // that were ever changed, in order
-	dirty   bool     // the file lacks a table write, or may differ from saved
+	info    hw.Info
+	file    *file // nil if nothing is saved
 	buffer  []byte
+
+	powerOn     snapshot
+	saved       snapshot   // what the file holds
+	blocks      []Block    // that the file lists, in order
+	uncommitted []oldBlock // oldest first
+	behind      bool       // the file is out of date in a way that saved does not show
 }
 
-// snapshot is everything but the tables. Ports are indexed by their number.
+// snapshot is everything but the tables.
 type snapshot struct {
 	node  hw.Node
-	ports []hw.Port
+	ports []hw.Port // by number
 }
 
 // Open loads the file into base, a device at power-on, and takes base over.
 // Only what differs from base as it is now is ever saved.
 func Open(base *mem.Device, options Options) (*Device, error) {
-	d := &Device{Device: base, options: options}
+	d := &Device{Device: base, options: options, info: base.Info()}
 	d.capture(&d.powerOn)
 	if options.Path == "" {
 		return d, nil
 	}
 	var err error
-	if d.lock, err = lock(options.Path); err != nil {
+	d.file, err = openFile(options.Path)
+	if err != nil {
 		return nil, err
 	}
-	if err = d.load(); err == nil {
-		d.capture(&d.saved)
-		d.dirty = !d.Restored
-		err = d.Commit()
-	}
-	if err != nil {
-		d.lock.Close()
+	if err := d.load(); err != nil {
+		d.Close()
 		return nil, err
 	}
 	return d, nil
 }
 
+// load reads the file, and writes it if it is not of this epoch.
 func (d *Device) load() error {
-	path := d.options.Path
-	data, err := read(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist) && d.options.Running:
-		err = errors.New("it is missing, but the hardware has run since it was written")
-	case errors.Is(err, fs.ErrNotExist), string(bytes.TrimSpace(data)) == resetWord:
-		return nil
-	case err != nil:
+	data, err := d.file.read()
+	missing := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !missing {
 		return err
-	default:
-		err = d.decode(data)
 	}
-	if err != nil {
-		return fmt.Errorf("state file %s: %w. It may have held M_Keys, so the ports stay unserved. "+
-			"Put the right file back, or give its keys and settings up with: echo %s > %s", path, err, resetWord, shellQuote(path))
+	if missing && d.options.Running {
+		return d.refusal(errors.New("it is missing, but the hardware has run since it was written"))
 	}
-	return nil
+	if !missing && string(bytes.TrimSpace(data)) != resetWord {
+		if err := d.decode(data); err != nil {
+			return d.refusal(err)
+		}
+	}
+	d.capture(&d.saved)
+	d.behind = !d.Restored
+	return d.Save()
+}
+
+func (d *Device) refusal(cause error) error {
+	path := d.options.Path
+	return fmt.Errorf("state file %s: %w. It may have held M_Keys, so the ports stay unserved. "+
+		"Put the right file back, or give its keys and settings up with: echo %s > %s", path, cause, resetWord, shellQuote(path))
 }
 
 // Close lets another process open the file.
 func (d *Device) Close() error {
-	if d.lock == nil {
+	if d.file == nil {
 		return nil
 	}
-	return d.lock.Close()
+	return d.file.lock.Close()
 }
 
 // Info implements hw.Device.
 func (d *Device) Info() hw.Info {
-	info := d.Device.Info()
-	if d.options.KeepKeys && d.options.Path != "" {
+	info := d.info
+	if d.options.KeepKeys && d.file != nil {
 		info.Features |= hw.MKeyNVRAM | hw.PKeyNVRAM
 	}
 	return info
@@ -121,7 +126,7 @@ func (d *Device) Info() hw.Info {
 
 // SetNode implements hw.Device.
 func (d *Device) SetNode(c hw.NodeConfig) error {
-	return d.change(1, func() error { return d.Device.SetNode(c) }) // every node has a port 1
+	return d.change(d.info.FirstPort(), func() error { return d.Device.SetNode(c) })
 }
 
 // SetPort implements hw.Device.
@@ -137,88 +142,81 @@ func (d *Device) Control(n attrs.PortNum, c hw.Command) error {
 // change saves what apply does to the node or to port n, or undoes it. A key
 // that was answered with an error must not be in force.
 func (d *Device) change(n attrs.PortNum, apply func() error) error {
-	node, _ := d.Node()
-	port, _ := d.Port(n)
+	oldNode, _ := d.Node()
+	oldPort, _ := d.Port(n)
 	if err := apply(); err != nil {
 		return err
 	}
-	err := d.Commit()
+	if d.nodeIs(&oldNode) && d.portIs(n, &oldPort) {
+		return nil
+	}
+	err := d.Save()
 	if err != nil {
-		d.UpdateNode(func(now *hw.Node) { *now = node })
-		d.UpdatePort(n, func(now *hw.Port) { *now = port })
+		d.UpdateNode(func(node *hw.Node) { *node = oldNode })
+		d.UpdatePort(n, func(port *hw.Port) { *port = oldPort })
+		d.undoTableWrites()
 	}
 	return err
 }
 
-// blockSize is the unit in which tables are saved.
-const blockSize = 64
-
-type block struct {
-	hw.Table
-	offset int
-}
-
-func (a block) compare(b block) int {
-	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Port, b.Port), cmp.Compare(a.Index, b.Index), cmp.Compare(a.offset, b.offset))
-}
-
-// WriteTable implements hw.Device. One Set can write thousands of tables, so it
-// leaves the saving to Commit.
-func (d *Device) WriteTable(t hw.Table, offset int, src []byte) error {
-	var old [blockSize]byte
-	for len(src) > 0 {
-		part := src[:min(len(src), blockSize-offset%blockSize)]
-		if err := d.ReadTable(t, offset, old[:min(len(part), blockSize)]); err != nil {
-			return err
-		}
-		if !bytes.HasPrefix(old[:], part) {
-			if err := d.Device.WriteTable(t, offset, part); err != nil {
-				return err
-			}
-			b := block{t, offset - offset%blockSize}
-			if i, found := slices.BinarySearchFunc(d.blocks, b, block.compare); !found {
-				d.blocks = slices.Insert(d.blocks, i, b)
-			}
-			d.dirty = true
-		}
-		offset, src = offset+len(part), src[len(part):]
+// Commit implements hw.Committer. It fails only for table writes, which it then undoes.
+func (d *Device) Commit() error {
+	needed := len(d.uncommitted) > 0
+	err := d.Save()
+	if err == nil || !needed {
+		return nil
 	}
+	d.undoTableWrites()
+	return err
+}
+
+// Save replaces the file if it is out of date.
+func (d *Device) Save() error {
+	if d.file == nil || d.fileIsCurrent() {
+		return nil
+	}
+	d.buffer = d.encode(d.buffer[:0])
+	replaced, err := d.file.replace(d.buffer)
+	if err != nil {
+		d.behind = d.behind || replaced
+		return err
+	}
+	d.capture(&d.saved)
+	d.uncommitted = d.uncommitted[:0]
+	d.behind = false
 	return nil
 }
 
-// Commit implements hw.Committer. It replaces the file if anything changed.
-func (d *Device) Commit() error {
-	if d.options.Path == "" || !d.dirty && !d.changed() {
-		return nil
+func (d *Device) fileIsCurrent() bool {
+	if d.behind || len(d.uncommitted) > 0 || !d.nodeIs(&d.saved.node) {
+		return false
 	}
-	d.capture(&d.saved)
-	d.buffer = d.encode(d.buffer[:0])
-	err := replace(d.options.Path, d.buffer)
-	d.dirty = err != nil
-	return err
-}
-
-func (d *Device) changed() bool {
-	if node, _ := d.Node(); node.NodeConfig != d.saved.node.NodeConfig || node.PortStateChange != d.saved.node.PortStateChange {
-		return true
-	}
-	info := d.Device.Info()
-	for n := range info.Ports() {
-		p, _ := d.Port(n)
-		if old := &d.saved.ports[n]; p.PortConfig != old.PortConfig || p.State != old.State || p.Phys != old.Phys {
-			return true
+	for n := range d.info.Ports() {
+		if !d.portIs(n, &d.saved.ports[n]) {
+			return false
 		}
 	}
-	return false
+	return true
+}
+
+// nodeIs reports whether the node agrees with other in all that is saved.
+func (d *Device) nodeIs(other *hw.Node) bool {
+	node, _ := d.Node()
+	return node.NodeConfig == other.NodeConfig && node.PortStateChange == other.PortStateChange
+}
+
+// portIs reports whether port n agrees with other in all that is saved.
+func (d *Device) portIs(n attrs.PortNum, other *hw.Port) bool {
+	port, _ := d.Port(n)
+	return port.PortConfig == other.PortConfig && port.State == other.State && port.Phys == other.Phys
 }
 
 func (d *Device) capture(s *snapshot) {
-	info := d.Device.Info()
 	if s.ports == nil {
-		s.ports = make([]hw.Port, int(info.NumPorts)+1)
+		s.ports = make([]hw.Port, int(d.info.NumPorts)+1)
 	}
 	s.node, _ = d.Node()
-	for n := range info.Ports() {
+	for n := range d.info.Ports() {
 		s.ports[n], _ = d.Port(n)
 	}
 }

@@ -1,16 +1,10 @@
-// Package wake is how a back end makes the channel of a hw.Notifier.
 package wake
 
-// Bell wakes one goroutine that waits for others. Make it with NewBell.
-type Bell chan struct{}
+// Bell is the former name of Signal.
+type Bell = Signal
 
-// NewBell returns a silent bell.
-func NewBell() Bell { return make(Bell, 1) }
+// NewBell is the former name of NewSignal.
+func NewBell() Signal { return NewSignal() }
 
-// Ring never blocks. Rings that nobody has heard yet count as one.
-func (b Bell) Ring() {
-	select {
-	case b <- struct{}{}:
-	default:
-	}
-}
+// Ring is the former name of Notify.
+func (s Signal) Ring() { s.Notify() }
