@@ -34,44 +34,57 @@ type Datagram struct {
 	PKey             PKey
 	SourceQP, DestQP QP
 	QKey             QKey
+	GRH              *GRH   // nil if there is none
 	Payload          []byte // at most 4096 bytes
 }
 
 // Append appends d to b as it is on a link, from the LRH to the variant CRC.
 func (d *Datagram) Append(b []byte) []byte {
+	next, routeSize := uint8(nextIsBTH), lrhSize
+	if d.GRH != nil {
+		next, routeSize = nextIsGRH, lrhSize+grhSize
+	}
 	var lrh LRH
 	lrh.SetVL(d.VL)
 	lrh.SetSL(d.SL)
-	lrh.SetNextHeader(nextIsBTH)
+	lrh.SetNextHeader(next)
 	lrh.SetDLID(d.DLID)
 	lrh.SetSLID(d.SLID)
-	lrh.SetPacketWords(uint16((lrhSize + d.TransportSize()) / 4))
+	lrh.SetPacketWords(uint16((routeSize + d.TransportSize()) / 4))
 	start := len(b)
 	b = append(b, lrh[:]...)
+	if d.GRH != nil {
+		b = d.GRH.Append(b, d.TransportSize())
+	}
 	b = d.AppendTransport(b, invariantRoute(b[start:]))
 	return binary.LittleEndian.AppendUint16(b, variantCRC(b[start:]))
 }
 
 // Parse reads a packet that starts with its LRH, and leaves d.Payload pointing
-// into it. It skips a global route header and ignores all that follows the
-// invariant CRC, which it checks.
+// into it. It ignores all that follows the invariant CRC, which it checks.
 func (d *Datagram) Parse(packet []byte) error {
 	if len(packet) < lrhSize {
 		return errShort
 	}
 	lrh := (*LRH)(packet)
-	route, end := lrhSize, 4*int(lrh.PacketWords())
-	if lrh.NextHeader() == nextIsGRH {
-		route += grhSize
-	}
-	switch {
-	case lrh.LinkVersion() != 0 || lrh.NextHeader() < nextIsBTH:
+	if lrh.LinkVersion() != 0 || lrh.NextHeader() < nextIsBTH {
 		return errNotUD
-	case end < route || end > len(packet):
+	}
+	routeSize := lrhSize
+	if lrh.NextHeader() == nextIsGRH {
+		routeSize += grhSize
+	}
+	end := 4 * int(lrh.PacketWords())
+	if end < routeSize || end > len(packet) {
 		return errShort
 	}
-	d.VL, d.SL, d.SLID, d.DLID = lrh.VL(), lrh.SL(), lrh.SLID(), lrh.DLID()
-	return d.ParseTransport(packet[route:end], invariantRoute(packet[:route]))
+	d.VL, d.SL = lrh.VL(), lrh.SL()
+	d.SLID, d.DLID = lrh.SLID(), lrh.DLID()
+	d.GRH = nil
+	if lrh.NextHeader() == nextIsGRH {
+		d.GRH = parseGRH(packet[lrhSize:routeSize])
+	}
+	return d.ParseTransport(packet[routeSize:end], invariantRoute(packet[:routeSize]))
 }
 
 // TransportSize returns how many bytes AppendTransport appends.
@@ -91,8 +104,10 @@ func (d *Datagram) AppendTransport(b []byte, routeCRC uint32) []byte {
 	deth.SetQKey(d.QKey)
 	deth.SetSourceQP(d.SourceQP)
 	start := len(b)
-	b = append(append(b, bth[:]...), deth[:]...)
-	b = append(append(b, d.Payload...), pad[:bth.PadCount()]...)
+	b = append(b, bth[:]...)
+	b = append(b, deth[:]...)
+	b = append(b, d.Payload...)
+	b = append(b, pad[:bth.PadCount()]...)
 	return binary.LittleEndian.AppendUint32(b, invariantCRC(routeCRC, b[start:]))
 }
 
@@ -101,7 +116,9 @@ func (d *Datagram) ParseTransport(b []byte, routeCRC uint32) error {
 	if len(b) < transportSize+icrcSize {
 		return errShort
 	}
-	bth, deth, end := (*BTH)(b), (*DETH)(b[len(BTH{}):]), len(b)-icrcSize
+	bth := (*BTH)(b)
+	deth := (*DETH)(b[len(BTH{}):])
+	end := len(b) - icrcSize
 	switch {
 	case bth.Opcode() != opcodeUDSend || bth.Version() != 0:
 		return errNotUD
@@ -110,7 +127,8 @@ func (d *Datagram) ParseTransport(b []byte, routeCRC uint32) error {
 	case binary.LittleEndian.Uint32(b[end:]) != invariantCRC(routeCRC, b[:end]):
 		return errChecksum
 	}
-	d.PKey, d.DestQP, d.QKey, d.SourceQP = bth.PKey(), bth.DestQP(), deth.QKey(), deth.SourceQP()
+	d.PKey, d.QKey = bth.PKey(), deth.QKey()
+	d.SourceQP, d.DestQP = deth.SourceQP(), bth.DestQP()
 	d.Payload = b[transportSize : end-int(bth.PadCount())]
 	return nil
 }

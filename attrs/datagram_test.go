@@ -25,12 +25,29 @@ func TestDatagramOnTheWire(t *testing.T) {
 	if got := hex.EncodeToString(helloDatagram.Append([]byte{0xaa})); got != "aa"+localDatagram {
 		t.Errorf("appended\n%s, want\naa%s", got, localDatagram)
 	}
-	for _, text := range []string{localDatagram, globalDatagram, localDatagram + "0000"} {
+	for _, text := range []string{localDatagram, localDatagram + "0000"} {
 		packet, _ := hex.DecodeString(text)
 		var got attrs.Datagram
 		if err := got.Parse(packet); err != nil || !reflect.DeepEqual(got, helloDatagram) {
 			t.Errorf("%s parsed as %+v, %v", text, got, err)
 		}
+	}
+}
+
+func TestDatagramWithAGlobalRouteHeader(t *testing.T) {
+	want := helloDatagram
+	want.GRH = &attrs.GRH{HopLimit: 1, Source: attrs.DefaultPrefix.GID(1), Dest: attrs.DefaultPrefix.GID(2)}
+	if got := hex.EncodeToString(want.Append(nil)); got != globalDatagram {
+		t.Errorf("appended\n%s, want\n%s", got, globalDatagram)
+	}
+	want.GRH.TrafficClass, want.GRH.FlowLabel = 0xab, 0x12345
+	packet := want.Append(nil)
+	if got := hex.EncodeToString(packet[8:12]); got != "6ab12345" {
+		t.Errorf("the header starts with %s", got)
+	}
+	var got attrs.Datagram
+	if err := got.Parse(packet); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("parsed as %+v, %v", got, err)
 	}
 }
 

@@ -87,7 +87,7 @@ func (c *call) delay() error {
 	if err := c.args.End(); err != nil {
 		return err
 	}
-	n.Delay(d)
+	n.Delay(fabric.AnyClass, d)
 	return nil
 }
 
@@ -103,7 +103,7 @@ func (c *call) mute() error {
 	if err := c.args.End(); err != nil {
 		return err
 	}
-	n.Mute(on)
+	n.Mute(fabric.AnyClass, on)
 	return nil
 }
 
@@ -128,6 +128,6 @@ func (c *call) refuse() error {
 	if err != nil {
 		return err
 	}
-	n.Refuse(id, attrs.Status(status))
+	n.Refuse(fabric.AnyClass, id, attrs.Status(status))
 	return nil
 }

@@ -23,40 +23,20 @@ type Options struct {
 
 // New builds the nodes of a topology, trains their links and starts their agents.
 func New(t *topology.Topology, o Options) (*Fabric, error) {
-	f := &Fabric{
-		Nodes:   make([]*Node, len(t.Nodes)),
-		byID:    make(map[string]*Node, len(t.Nodes)),
-		aliases: map[string]*Port{},
-		random:  rand.New(rand.NewPCG(o.Seed, 0)),
+	f := newFabric(len(t.Nodes), o)
+	for _, spec := range t.Nodes {
+		f.addNode(spec.ID, newDevice(spec, o))
 	}
-	f.trap.MAD = make(attrs.MAD, attrs.MaxMADSize)
-	for i, spec := range t.Nodes {
-		if o.OmniPath {
-			spec = asOmniPath(spec)
-		}
-		f.Nodes[i] = f.newNode(spec, newDevice(spec, o))
+	for name, end := range t.Aliases {
+		f.aliases[name] = f.portAt(end)
 	}
-	at := func(e topology.End) *Port { return f.Nodes[e.Node.Index].Port(e.Port) }
-	for name, e := range t.Aliases {
-		f.aliases[name] = at(e)
-	}
-	for i, spec := range t.Nodes {
-		for number, port := range spec.Ports {
-			if port.Peer.Node != nil {
-				p := f.Nodes[i].Port(attrs.PortNum(number))
-				p.peer, at(port.Peer).peer = at(port.Peer), p
-				p.train()
-			} else if number != 0 {
-				f.Nodes[i].Port(attrs.PortNum(number)).seat()
-			}
-		}
+	for _, spec := range t.Nodes {
+		f.plugCables(spec)
 	}
 	for i, n := range f.Nodes {
-		a, err := agent.New(&silicon{n.Chip.(*mem.Device), n}, agent.Options{GIDTraps: o.GIDTraps, Watch: n.Report})
-		if err != nil {
+		if err := n.startAgent(); err != nil {
 			return nil, fmt.Errorf("%v: %q: %w", t.Nodes[i].At, n.ID, err)
 		}
-		n.SMA = a
 	}
 	if o.RealTime {
 		f.useRealTime()
@@ -64,49 +44,111 @@ func New(t *topology.Topology, o Options) (*Fabric, error) {
 	return f, nil
 }
 
-func (f *Fabric) newNode(spec *topology.Node, chip Chip) *Node {
-	n := &Node{Fabric: f, ID: spec.ID, Info: chip.Info(), Chip: chip}
+func newFabric(nodes int, o Options) *Fabric {
+	f := &Fabric{
+		Nodes:   make([]*Node, 0, nodes),
+		options: o,
+		byID:    make(map[string]*Node, nodes),
+		aliases: map[string]*Port{},
+		random:  rand.New(rand.NewPCG(o.Seed, 0)),
+	}
+	f.polled.MAD = make(attrs.MAD, attrs.MaxMADSize)
+	return f
+}
+
+// addNode adds a node that has no cables and no agent yet.
+func (f *Fabric) addNode(id string, chip Chip) *Node {
+	n := &Node{Fabric: f, ID: id, Info: chip.Info(), Chip: chip}
 	n.ports = make([]Port, 0, int(n.Info.NumPorts)+1-int(n.Info.FirstPort()))
 	for number := range n.Info.Ports() {
 		n.ports = append(n.ports, Port{Node: n, Num: number})
 	}
-	if f.byID[n.ID] = n; n.IsSwitch() {
+	f.Nodes = append(f.Nodes, n)
+	f.byID[id] = n
+	if n.IsSwitch() {
 		f.switches++
 	}
 	return n
 }
 
+func (f *Fabric) portAt(end topology.End) *Port { return f.Nodes[end.Node.Index].Port(end.Port) }
+
+// plugCables plugs in one node's cables, and trains their links.
+func (f *Fabric) plugCables(spec *topology.Node) {
+	for number := 1; number < len(spec.Ports); number++ {
+		p := f.Nodes[spec.Index].Port(attrs.PortNum(number))
+		if peer := spec.Ports[number].Peer; peer.Node != nil {
+			p.peer = f.portAt(peer)
+			p.peer.peer = p
+		}
+		p.train()
+	}
+}
+
+func (n *Node) startAgent() error {
+	device := &silicon{Device: n.Chip.(*mem.Device), node: n}
+	a, err := agent.New(device, agent.Options{GIDTraps: n.Fabric.options.GIDTraps, Watch: n.Report})
+	if err != nil {
+		return err
+	}
+	n.SMA = a
+	return nil
+}
+
+// newDevice returns a node's hardware as it is at power-on.
 func newDevice(spec *topology.Node, o Options) *mem.Device {
-	newAdapter, newSwitch := mem.HCA, mem.Switch
 	if o.OmniPath {
-		newAdapter, newSwitch = mem.HFI, mem.OPASwitch
+		spec = asOmniPath(spec)
 	}
-	info := newAdapter(spec.NumPorts())
-	if spec.Type == attrs.Switch {
-		info = newSwitch(spec.NumPorts())
-		info.LinearCap, info.MulticastCap = cmp.Or(o.LinearCap, info.LinearCap), cmp.Or(o.MulticastCap, info.MulticastCap)
-		info.PortGroupForwardingCap = min(info.PortGroupForwardingCap, info.LinearCap)
+	info := newInfo(spec, o)
+	d := mem.New(info, spec.GUID)
+	d.UpdateNode(func(n *hw.Node) {
+		n.SystemImageGUID = spec.SystemImageGUID
+		n.Description = attrs.NewNodeDescription(spec.Description)
+	})
+	for number := range info.Ports() {
+		d.UpdatePort(number, func(p *hw.Port) { describePort(p, spec, number) })
 	}
+	return d
+}
+
+func newInfo(spec *topology.Node, o Options) hw.Info {
+	info := standardInfo(spec, o.OmniPath)
+	info.Type = spec.Type
+	info.VendorID, info.DeviceID = spec.VendorID, spec.DeviceID
 	if spec.EnhancedPort0 {
 		info.Features |= hw.EnhancedPort0
 	}
-	info.Type, info.VendorID, info.DeviceID = spec.Type, spec.VendorID, spec.DeviceID
-
-	d := mem.New(info, spec.GUID)
-	d.UpdateNode(func(n *hw.Node) {
-		n.SystemImageGUID, n.Description = spec.SystemImageGUID, attrs.NewNodeDescription(spec.Description)
-	})
-	for number := range info.Ports() {
-		port := &spec.Ports[number]
-		d.UpdatePort(number, func(p *hw.Port) {
-			able := port.Rate.Supported()
-			p.GUID, p.LID, p.LMC = port.GUID, port.LID, port.LMC
-			p.WidthSupported, p.SpeedSupported = able.Width, able.Speed
-			p.WidthEnabled, p.SpeedEnabled = port.Rate.Width, port.Rate.Speed
-			if number == 0 {
-				p.WidthActive, p.SpeedActive = able.Width.Best(), able.Speed.Best()
-			}
-		})
+	if spec.Type == attrs.Switch {
+		info.LinearCap = cmp.Or(o.LinearCap, info.LinearCap)
+		info.MulticastCap = cmp.Or(o.MulticastCap, info.MulticastCap)
+		info.PortGroupForwardingCap = min(info.PortGroupForwardingCap, info.LinearCap)
 	}
-	return d
+	return info
+}
+
+func standardInfo(spec *topology.Node, omniPath bool) hw.Info {
+	isSwitch := spec.Type == attrs.Switch
+	switch {
+	case omniPath && isSwitch:
+		return mem.OPASwitch(spec.NumPorts())
+	case omniPath:
+		return mem.HFI(spec.NumPorts())
+	case isSwitch:
+		return mem.Switch(spec.NumPorts())
+	}
+	return mem.HCA(spec.NumPorts())
+}
+
+// describePort gives a port what the topology says of it.
+func describePort(p *hw.Port, spec *topology.Node, number attrs.PortNum) {
+	port := &spec.Ports[number]
+	supported := port.Rate.Supported()
+	p.GUID = port.GUID
+	p.LID, p.LMC = port.LID, port.LMC
+	p.WidthSupported, p.SpeedSupported = supported.Width, supported.Speed
+	p.WidthEnabled, p.SpeedEnabled = port.Rate.Width, port.Rate.Speed
+	if number == 0 {
+		p.WidthActive, p.SpeedActive = supported.Width.Best(), supported.Speed.Best()
+	}
 }

@@ -42,7 +42,8 @@ func (t *Timer) Stop() {
 func (t *Timer) reset(at time.Duration) {
 	t.Stop()
 	t.clock.serial++
-	t.at, t.serial = at, t.clock.serial
+	t.at = at
+	t.serial = t.clock.serial
 	heap.Push(&t.clock.timers, t)
 }
 
@@ -61,13 +62,13 @@ func (f *Fabric) RealTime() bool { return f.clock.wall != nil }
 
 func (f *Fabric) useRealTime() {
 	f.clock.start = time.Now()
-	f.clock.wall = time.AfterFunc(time.Hour, func() {
-		f.Do(func() {
-			f.clock.armed = 0
-			f.runUntil(f.clock.now)
-		})
-	})
+	f.clock.wall = time.AfterFunc(time.Hour, func() { f.Do(f.runDueTimers) })
 	f.clock.wall.Stop()
+}
+
+func (f *Fabric) runDueTimers() {
+	f.clock.armed = 0
+	f.runUntil(f.clock.now)
 }
 
 // Stop cancels every timer, so that the fabric can be freed.
@@ -100,7 +101,8 @@ func (c *clock) arm() {
 	if c.wall == nil || len(c.timers) == 0 {
 		return
 	}
-	if at := max(c.timers[0].at, 1); c.armed == 0 || at < c.armed {
+	at := max(c.timers[0].at, 1) // 0 stands for "not armed"
+	if c.armed == 0 || at < c.armed {
 		c.armed = at
 		c.wall.Reset(at - c.now)
 	}
@@ -111,7 +113,10 @@ type timerHeap []*Timer
 func (h timerHeap) Len() int { return len(h) }
 
 func (h timerHeap) Less(i, j int) bool {
-	return h[i].at < h[j].at || h[i].at == h[j].at && h[i].serial < h[j].serial
+	if h[i].at != h[j].at {
+		return h[i].at < h[j].at
+	}
+	return h[i].serial < h[j].serial
 }
 
 func (h timerHeap) Swap(i, j int) {
@@ -128,7 +133,8 @@ func (h *timerHeap) Push(x any) {
 func (h *timerHeap) Pop() any {
 	last := len(*h) - 1
 	t := (*h)[last]
-	(*h)[last], t.index = nil, -1
+	t.index = -1
+	(*h)[last] = nil
 	*h = (*h)[:last]
 	return t
 }

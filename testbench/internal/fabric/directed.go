@@ -1,73 +1,96 @@
 package fabric
 
-import "github.com/smad/smad/attrs"
+import (
+	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/internal/directed"
+)
 
-// relay is forward for a directed route. It takes the ordinary hops of an SMP
-// that only passes through a node, as switch silicon and a host's MAD layer do:
-// they are most of a sweep. The node's agent judges every other case.
-//
-// Both directions take cross's usual case in place: calling it for each hop
-// adds 6% to the instructions of a four-hop Get.
-func relay(in *Port, p *Packet) (*Port, Outcome) {
-	switch m := p.MAD; {
-	case !p.isSMP() || !m.Valid() || !m.IsDirected() || m.HopCount() > attrs.MaxHops,
-		m.BaseVersion() == attrs.VersionSTL && !in.isOmniPath():
+// relayDirected takes a directed-route SMP through the nodes that it only
+// passes, as switch silicon and a host's MAD layer do: such hops are most of a
+// sweep. It returns the port by which the SMP enters the first node whose agent
+// must judge it, or else nil and what became of it.
+func relayDirected(in *Port, p *Packet) (*Port, Outcome) {
+	m := p.MAD
+	if !p.isSMP() || !m.Valid() || !m.IsDirected() || !directed.InRange(m) {
 		return in, Outcome{}
-	case m.Returning():
-		return relayBack(in, p)
 	}
-	return relayOut(in, p)
+	if m.BaseVersion() == attrs.VersionSTL && !in.isOmniPath() {
+		return in, Outcome{}
+	}
+	if m.Returning() {
+		return relayReply(in, p)
+	}
+	return relayRequest(in, p)
 }
 
-// relayOut takes a request up to the last node of its path.
-func relayOut(in *Port, p *Packet) (_ *Port, outcome Outcome) {
-	m := p.MAD
-	path, back := m.InitialPath(), m.ReturnPath()
-	for pointer, count := m.HopPointer(), m.HopCount(); pointer < count && in != nil; pointer++ {
-		n, next := in.Node, attrs.PortNum(path[pointer+1])
-		out := n.relayPort(next)
-		if pointer == 0 && p.Local && next == in.Num && !n.IsSwitch() && !n.External {
-			out = in // an adapter sends by the port that it was given the SMP on
+// relayRequest takes a request up to the last node of its path.
+//
+// It and relayReply test for a faultless link themselves: calling transmit for
+// each hop adds 6% to the instructions of BenchmarkFourHops.
+func relayRequest(in *Port, p *Packet) (*Port, Outcome) {
+	route := directed.Of(p.MAD)
+	for {
+		number, more := route.NextOut()
+		if !more {
+			return in, Outcome{}
 		}
+		out := in.Node.relayPort(number)
 		if out == nil {
-			break
+			if !in.startsRoute(p, number) {
+				return in, Outcome{}
+			}
+			out = in
 		}
-		if pointer > 0 {
-			back[pointer] = byte(in.Num)
+		route.StepOut(in.Num)
+		p.SLID = attrs.PermissiveLID
+		if out.faultless {
+			in = out.transmitUnchecked(p)
+			continue
 		}
-		m.SetHopPointer(pointer + 1)
-		if p.SLID = attrs.PermissiveLID; out.isClear() {
-			in = out.pass(p)
-		} else {
-			in, outcome = out.cross(p, out)
+		next, outcome := out.transmit(p, out)
+		if next == nil {
+			return nil, outcome
 		}
+		in = next
 	}
-	return in, outcome
 }
 
-// relayBack takes a reply to the first node of its path, and to the software there.
-func relayBack(in *Port, p *Packet) (_ *Port, outcome Outcome) {
+// relayReply takes a reply to the first node of its path, and to the software there.
+func relayReply(in *Port, p *Packet) (*Port, Outcome) {
 	m := p.MAD
-	back := m.ReturnPath()
-	for pointer, count := m.HopPointer(), m.HopCount(); pointer > 1 && pointer <= count && in != nil; pointer-- {
-		out := in.Node.relayPort(attrs.PortNum(back[pointer-1]))
-		if out == nil {
+	if m.HopPointer() > m.HopCount() {
+		return in, Outcome{} // the replying node's agent takes the first step
+	}
+	route := directed.Of(m)
+	for {
+		number, more := route.NextBack()
+		if !more {
 			break
 		}
-		m.SetHopPointer(pointer - 1)
-		if p.SLID = attrs.PermissiveLID; out.isClear() {
-			in = out.pass(p)
-		} else {
-			in, outcome = out.cross(p, out)
+		out := in.Node.relayPort(number)
+		if out == nil {
+			return in, Outcome{}
 		}
+		route.StepBack()
+		p.SLID = attrs.PermissiveLID
+		if out.faultless {
+			in = out.transmitUnchecked(p)
+			continue
+		}
+		next, outcome := out.transmit(p, out)
+		if next == nil {
+			return nil, outcome
+		}
+		in = next
 	}
-	if in == nil || in.Node.External || m.HopPointer() != 1 || m.DrSLID() != attrs.PermissiveLID {
-		return in, outcome
+	if in.Node.External || !directed.IsHome(m) {
+		return in, Outcome{}
 	}
+	route.StepBack()
 	home := in.End()
-	m.SetHopPointer(0)
-	p.Port, p.Local = home.Num, true
-	outcome, _ = home.deliver(p)
+	p.Port = home.Num
+	p.Local = true
+	outcome, _ := home.deliverToSoftware(p)
 	return nil, outcome
 }
 
@@ -78,4 +101,11 @@ func (n *Node) relayPort(number attrs.PortNum) *Port {
 		return nil
 	}
 	return &n.ports[number]
+}
+
+// startsRoute reports whether software has just given an adapter's port p a
+// request whose path starts with that same port.
+func (p *Port) startsRoute(request *Packet, first attrs.PortNum) bool {
+	isOwnAdapter := !p.Node.IsSwitch() && !p.Node.External
+	return isOwnAdapter && request.Local && request.MAD.HopPointer() == 0 && first == p.Num
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/attrs/stl"
+	"github.com/smad/smad/hw"
 	"github.com/smad/smad/testbench/internal/fabric"
 	"github.com/smad/smad/testbench/internal/topology"
 )
@@ -48,14 +49,18 @@ func TestSiliconRelaysAsAgentsDo(t *testing.T) {
 	for _, omniPath := range []bool{false, true} {
 		t.Run(fmt.Sprint("omniPath=", omniPath), func(t *testing.T) {
 			options := fabric.Options{OmniPath: omniPath}
-			silicon, agents := build(t, ring, options), build(t, ring, options)
+			silicon := build(t, ring, options)
+			agents := build(t, ring, options)
 			for _, n := range agents.Nodes {
 				n.External = true
 			}
-			random, farReplies := rand.New(rand.NewPCG(1, 2)), 0
+			random := rand.New(rand.NewPCG(1, 2))
+			farReplies := 0
 			for range 5000 {
-				m, sender := randomSMP(random, omniPath), random.Int()
-				got, want := journey(silicon, sender, m), journey(agents, sender, m)
+				m := randomSMP(random, omniPath)
+				sender := random.Int()
+				got := sendFrom(silicon, sender, m)
+				want := sendFrom(agents, sender, m)
 				if !slices.Equal(got.delivered, want.delivered) || !slices.Equal(got.tallies, want.tallies) {
 					t.Fatalf("sent %x\nthe silicon gave %v\nthe agents gave  %v", []byte(m), got, want)
 				}
@@ -109,25 +114,26 @@ type effects struct {
 	tallies   []uint64
 }
 
-// journey sends m from one of the fabric's end ports.
-func journey(f *fabric.Fabric, sender int, m attrs.MAD) (seen effects) {
+// sendFrom sends m from one of the fabric's end ports.
+func sendFrom(f *fabric.Fabric, sender int, m attrs.MAD) (seen effects) {
 	var ports, ends []*fabric.Port
 	for _, n := range f.Nodes {
 		ports = append(ports, n.Ports()...)
 	}
 	f.Do(func() {
 		for _, port := range ports {
-			if port == port.End() {
-				ends = append(ends, port)
-				defer port.Listen(func(p *fabric.Packet) bool {
-					seen.delivered = append(seen.delivered, fmt.Sprintf("%v %d %v %v %v %x", port, p.Port, p.Local, p.SLID, p.DLID, []byte(p.MAD)))
-					return true
-				})()
+			if port != port.End() {
+				continue
 			}
+			ends = append(ends, port)
+			stop := port.Listen(func(p *fabric.Packet) bool {
+				seen.delivered = append(seen.delivered, fmt.Sprintf("%v %d %v %v %v %x", port, p.Port, p.Local, p.SLID, p.DLID, []byte(p.MAD)))
+				return true
+			})
+			defer stop()
 		}
-		p := new(fabric.Packet)
-		p.MAD, p.DLID, p.PKey = m, attrs.PermissiveLID, attrs.DefaultPKey
-		f.Send(ends[sender%len(ends)], p.Clone())
+		packet := fabric.NewPacket(hw.Packet{MAD: m, DLID: attrs.PermissiveLID, PKey: attrs.DefaultPKey})
+		f.Send(ends[sender%len(ends)], packet)
 		for _, port := range ports {
 			for tally := fabric.XmitPackets; tally <= fabric.BufferOverruns; tally++ {
 				seen.tallies = append(seen.tallies, port.Tally(tally))

@@ -4,6 +4,10 @@
 //
 // Everything in it is guarded by one lock: call it from inside [Fabric.Do], or
 // from a timer, listener or watcher, which run there.
+//
+// A packet's way is postSend, then egress and ingress on each link that forward
+// takes it over, then receive at its destination, which ends in deliverToAgent
+// or deliverToSoftware. A reply is made in the same packet, and goes the same way.
 package fabric
 
 import (
@@ -29,12 +33,13 @@ type Fabric struct {
 	Counters func(end *Port, p *Packet) bool
 
 	mu       sync.Mutex
+	options  Options
 	clock    clock
 	byID     map[string]*Node
 	aliases  map[string]*Port
 	switches int
 	lossy    bool // some port has had an error rate
-	delayed  int
+	delayed  int  // requests that wait for slow agents
 	random   *rand.Rand
 
 	onLostMemory hooks[func()]
@@ -42,12 +47,12 @@ type Fabric struct {
 	taps         hooks[func(from *Port, p *Packet, dropped Reason)]
 
 	// Work that waits for the packet in flight to finish.
-	moving  bool
-	awake   []*Node
-	retrain []*Port
-	queued  []func()
+	inFlight bool
+	awake    []*Node
+	retrain  []*Port
+	queued   []func()
 
-	trap    Packet
+	polled  Packet   // what an SMA gives to Poll
 	scratch [64]byte // table reads escape to the heap
 }
 
@@ -67,33 +72,34 @@ func (f *Fabric) Do(fn func()) {
 
 // OnLostMemory calls fn if a chip's mapped file turns out to have been
 // shortened. The work in hand is abandoned, so the fabric should be closed.
-func (f *Fabric) OnLostMemory(fn func()) { f.onLostMemory.add(fn, false) }
+func (f *Fabric) OnLostMemory(fn func()) { f.onLostMemory.add(fn) }
 
 func (f *Fabric) surviveLostMemory() {
-	switch cause := recover().(type) {
-	case nil:
-	case interface{ Addr() uintptr }:
-		f.moving = false
-		for _, fn := range f.onLostMemory {
-			(*fn)()
-		}
-	default:
+	cause := recover()
+	if cause == nil {
+		return
+	}
+	if _, isMemoryFault := cause.(interface{ Addr() uintptr }); !isMemoryFault {
 		panic(cause)
+	}
+	f.inFlight = false
+	for _, fn := range f.onLostMemory {
+		(*fn)()
 	}
 }
 
 // settle polls the agents that have news, and trains the links that can.
 func (f *Fabric) settle() {
-	if f.moving {
+	if f.inFlight {
 		return
 	}
-	f.moving = true
+	f.inFlight = true
 	for len(f.awake)+len(f.retrain)+len(f.queued) > 0 {
 		drain(&f.awake, (*Node).poll)
 		drain(&f.retrain, (*Port).train)
 		drain(&f.queued, func(fn func()) { fn() })
 	}
-	f.moving = false
+	f.inFlight = false
 }
 
 // drain empties a list that may grow meanwhile.
@@ -106,12 +112,12 @@ func drain[T any](list *[]T, each func(T)) {
 }
 
 // Watch calls fn with every agent's reports until stop is called.
-func (f *Fabric) Watch(fn func(*Node, agent.Report)) (stop func()) { return f.watchers.add(fn, false) }
+func (f *Fabric) Watch(fn func(*Node, agent.Report)) (stop func()) { return f.watchers.add(fn) }
 
 // Tap calls fn with each packet as its sender emits it, and again with a reason
 // where it is dropped, until stop is called.
 func (f *Fabric) Tap(fn func(at *Port, p *Packet, dropped Reason)) (stop func()) {
-	return f.taps.add(fn, false)
+	return f.taps.add(fn)
 }
 
 // Lookup returns the node with this id, or the node and port with this alias.

@@ -4,130 +4,117 @@ import (
 	"time"
 
 	"github.com/smad/smad/attrs"
-	"github.com/smad/smad/hw"
 )
 
-// maxDelayed bounds the SMPs that wait for slow agents, in the whole fabric.
+// AnyClass stands for every management class in a fault.
+const AnyClass attrs.Class = 0
+
+// maxDelayed bounds the requests that wait for slow agents, in the whole fabric.
 const maxDelayed = 1 << 14
 
 // faults make a node's agent misbehave while its links and forwarding go on.
-// They act outside the agent, so they work on an external one too.
+// They work on an external agent too.
 type faults struct {
-	muted    bool
-	delay    time.Duration
-	refusals map[attrs.ID]attrs.Status
+	classes  [256]classFault
+	refusals map[attribute]attrs.Status
 }
 
-func (n *Node) fault() *faults {
+type classFault struct {
+	muted bool
+	delay time.Duration
+}
+
+type attribute struct {
+	class attrs.Class
+	id    attrs.ID
+}
+
+// faultClass returns the class that faults are kept under: the two kinds of SMP share one.
+func faultClass(class attrs.Class) attrs.Class {
+	if class.IsSMP() {
+		return attrs.ClassSubnRouted
+	}
+	return class
+}
+
+func (n *Node) ownFaults() *faults {
 	if n.faults == nil {
-		n.faults = &faults{refusals: map[attrs.ID]attrs.Status{}}
+		n.faults = &faults{refusals: map[attribute]attrs.Status{}}
 	}
 	return n.faults
 }
 
-// Mute stops the node's agent from answering and from sending traps.
-func (n *Node) Mute(on bool) { n.fault().muted = on }
+func (n *Node) editFault(class attrs.Class, edit func(*classFault)) {
+	classes := &n.ownFaults().classes
+	if class != AnyClass {
+		edit(&classes[faultClass(class)])
+		return
+	}
+	for i := range classes {
+		edit(&classes[i])
+	}
+}
 
-// Delay makes each request wait before the node's agent sees it.
-func (n *Node) Delay(d time.Duration) { n.fault().delay = d }
+// Mute stops the node's agent from answering a class and from sending its traps.
+func (n *Node) Mute(class attrs.Class, on bool) {
+	n.editFault(class, func(x *classFault) { x.muted = on })
+}
+
+// Delay makes each request of a class wait before the node's agent sees it.
+func (n *Node) Delay(class attrs.Class, d time.Duration) {
+	n.editFault(class, func(x *classFault) { x.delay = d })
+}
 
 // Refuse makes the node answer an attribute with a status, and apply no Set of
-// it. StatusOK ends that.
-func (n *Node) Refuse(id attrs.ID, status attrs.Status) { n.fault().refusals[id] = status }
-
-// intercept sees a request before the agent does, and reports whether it kept it.
-func (x *faults) intercept(in *Port, p *Packet) (Outcome, bool) {
-	f := in.Node.Fabric
-	if m := p.MAD; m.Method() == attrs.MethodSet && x.refusals[m.AttributeID()] != attrs.StatusOK {
-		m.SetMethod(attrs.MethodGet)
+// it. StatusOK ends that. Each class numbers its own attributes, so AnyClass
+// means subnet management here.
+func (n *Node) Refuse(class attrs.Class, id attrs.ID, status attrs.Status) {
+	if class == AnyClass {
+		class = attrs.ClassSubnRouted
 	}
-	switch {
-	case x.muted:
-		return f.drop(in, p, Muted), true
-	case x.delay == 0:
+	n.ownFaults().refusals[attribute{faultClass(class), id}] = status
+}
+
+// refusal returns the status that an attribute is to be answered with, or StatusOK.
+func (n *Node) refusal(class attrs.Class, id attrs.ID) attrs.Status {
+	if n.faults == nil {
+		return attrs.StatusOK
+	}
+	return n.faults.refusals[attribute{faultClass(class), id}]
+}
+
+func (n *Node) isMuted(class attrs.Class) bool {
+	return n.faults != nil && n.faults.classes[faultClass(class)].muted
+}
+
+// holdRequest applies the node's faults to a request for its agent that came in
+// by p. It reports whether the agent is not to see it now.
+func (p *Port) holdRequest(request *Packet) (_ Outcome, held bool) {
+	f := p.Node.Fabric
+	fault := p.Node.faults.classes[faultClass(request.MAD.Class())]
+	if fault.muted {
+		return f.drop(p, request, Muted), true
+	}
+	p.disarmRefusedSet(request.MAD)
+	if fault.delay == 0 {
 		return Outcome{}, false
-	case f.delayed == maxDelayed:
-		return f.drop(in, p, Overloaded), true
+	}
+	if f.delayed == maxDelayed {
+		return f.drop(p, request, Overloaded), true
 	}
 	f.delayed++
-	later := p.Clone()
-	f.After(x.delay, func() {
+	later := request.Clone()
+	f.After(fault.delay, func() {
 		f.delayed--
-		f.move(func() Outcome {
-			if outcome, again := in.handle(later); !again {
-				return outcome
-			}
-			return f.carry(in.Node, later)
-		})
+		f.runToCompletion(func() Outcome { return p.releaseRequest(later) })
 	})
-	return Outcome{Delay: x.delay}, true
+	return Outcome{Delay: fault.delay}, true
 }
 
-// amend turns the agent's reply into a refusal, if one is ordered.
-func (x *faults) amend(reply attrs.MAD) {
-	if status := x.refusals[reply.AttributeID()]; status != attrs.StatusOK {
-		clear(reply.Data())
-		reply.SetStatus(status)
+func (p *Port) releaseRequest(request *Packet) Outcome {
+	outcome, sendOn := p.callAgent(request)
+	if !sendOn {
+		return outcome
 	}
-}
-
-// ErrorRate is the share of packets that a port loses. Without an attribute it
-// damages any that come in by the cable; with one, requests that end at the node.
-type ErrorRate struct {
-	Percent   uint8
-	Attribute attrs.ID
-}
-
-// Errors returns the port's error rate.
-func (p *Port) Errors() ErrorRate {
-	if p.rare == nil {
-		return ErrorRate{}
-	}
-	return p.rare.errors
-}
-
-// SetErrors sets the port's error rate.
-func (p *Port) SetErrors(rate ErrorRate) {
-	p.extra().errors, p.extra().badRun = rate, 0
-	p.Node.Fabric.lossy = true
-}
-
-func (p *Port) unlucky() bool {
-	percent := p.Errors().Percent
-	return percent > 0 && p.Node.Fabric.random.UintN(100) < uint(percent)
-}
-
-// damages decides the fate of a packet on p's cable. Bad packets that outrun
-// the good ones by the manager's threshold are a link integrity error.
-func (p *Port) damages() bool {
-	r := p.rare
-	if r.errors.Attribute != 0 || !p.unlucky() {
-		r.badRun -= min(r.badRun, 1)
-		return false
-	}
-	p.count(DamagedPackets)
-	if limit := p.State().PhyErrorLimit; limit > 0 {
-		if r.badRun++; r.badRun >= limit {
-			r.badRun = 0
-			p.Inject(hw.Event{Kind: hw.LinkIntegrity})
-		}
-	}
-	return true
-}
-
-// losesRequest decides the fate of a MAD that came in by p and ends at its
-// node. A switch's port 0 stands in for a port that has no rate of its own.
-func (p *Port) losesRequest(packet *Packet) bool {
-	judge, m := p, packet.MAD
-	if p.Errors().Percent == 0 {
-		judge = p.End()
-	}
-	switch rate := judge.Errors(); {
-	case rate.Percent == 0 || m.Method().IsResponse() || packet.isSMP() && !isRequestForNode(m):
-		return false
-	case rate.Attribute == 0:
-		return (judge != p || packet.Local) && judge.unlucky() // else the cable has had its turn
-	default:
-		return rate.Attribute == m.AttributeID() && judge.unlucky()
-	}
+	return p.Node.Fabric.routeFromSource(p.Node, request)
 }

@@ -25,13 +25,18 @@ func (p *Port) Cabled() bool { return p.peer != nil || p.wire() != nil }
 // Up reports whether p's link is trained.
 func (p *Port) Up() bool { return p.up }
 
+func (p *Port) setUp(up bool) {
+	p.up = up
+	p.reviewLink()
+}
+
 // Link cables two free ports.
 func (p *Port) Link(to *Port) error {
 	for _, end := range []*Port{p, to} {
-		switch {
-		case end.Num == 0 || p == to:
+		if end.Num == 0 || p == to {
 			return fmt.Errorf("%v cannot take this cable", end)
-		case end.Cabled():
+		}
+		if end.Cabled() {
 			return fmt.Errorf("%v is already connected", end)
 		}
 	}
@@ -51,51 +56,60 @@ func (p *Port) Unlink() {
 	peer.loseLink()
 	p.peer, peer.peer = nil, nil
 	p.extra().former, peer.extra().former = peer, p
-	p.seat()
-	peer.seat()
+	p.detectCable()
+	peer.detectCable()
 }
 
 // Commanded carries a command that p's chip has taken out to the cable.
 func (p *Port) Commanded(c hw.Command) {
-	p.signal(c)
+	p.signalNeighbor(c)
 	if c.DropsLink() && p.Num != 0 {
-		if p.up {
-			p.up = false
-			p.count(LinkDowned)
-			if p.peer != nil {
-				p.peer.loseLink()
-			}
-		}
-		if w := p.wire(); w != nil {
-			w.SetEnabled(c != hw.Disable)
-		}
-		p.trainSoon()
+		p.dropLink(c)
 	}
 	p.Node.Changed()
+}
+
+// dropLink follows a command that has taken p's own side of the link down.
+func (p *Port) dropLink(c hw.Command) {
+	if p.up {
+		p.setUp(false)
+		p.count(LinkDowned)
+		if p.peer != nil {
+			p.peer.loseLink()
+		}
+	}
+	if w := p.wire(); w != nil {
+		w.SetEnabled(c != hw.Disable)
+	}
+	p.trainSoon()
 }
 
 func (p *Port) trainSoon() { p.Node.Fabric.retrain = append(p.Node.Fabric.retrain, p) }
 
 // train brings the link up at the best width and speed that both ends enable.
-// One end must poll; the other may sleep.
 func (p *Port) train() {
 	if p.up {
 		return
 	}
-	if p.seat(); !p.Cabled() {
+	p.detectCable()
+	if !p.Cabled() {
 		return
 	}
 	near := p.State()
 	far := near
 	if p.peer != nil {
-		p.peer.seat()
+		p.peer.detectCable()
 		far = p.peer.State()
 	} else if !p.wire().Carrier() {
 		return
 	}
-	width, speed := (near.WidthEnabled & far.WidthEnabled).Best(), (near.SpeedEnabled & far.SpeedEnabled).Best()
-	if width == 0 || speed == 0 || max(near.Phys, far.Phys) != attrs.Polling {
-		p.disagree(width, speed)
+	width := (near.WidthEnabled & far.WidthEnabled).Best()
+	speed := (near.SpeedEnabled & far.SpeedEnabled).Best()
+	if width == 0 || speed == 0 {
+		p.noteNoCommonRate(width)
+		return
+	}
+	if !canTrain(near.Phys, far.Phys) {
 		return
 	}
 	p.gainLink(width, speed)
@@ -104,13 +118,18 @@ func (p *Port) train() {
 	}
 }
 
+// canTrain reports whether one end of a link polls, while the other polls or sleeps.
+func canTrain(near, far attrs.PhysState) bool { return max(near, far) == attrs.Polling }
+
 // reedSolomon is the error correction that links from HDR up cannot do without.
 const reedSolomon = 2
 
 func (p *Port) gainLink(width attrs.Width, speed attrs.Speed) {
-	p.up = true
+	p.setUp(true)
 	p.Update(func(s *hw.Port) {
-		s.State, s.Phys, s.WidthActive, s.SpeedActive, s.FECActive = attrs.Init, attrs.LinkUp, width, speed, 0
+		s.State, s.Phys = attrs.Init, attrs.LinkUp
+		s.WidthActive, s.SpeedActive = width, speed
+		s.FECActive = 0
 		if speed >= attrs.HDR {
 			s.FECActive = reedSolomon
 		}
@@ -123,7 +142,7 @@ func (p *Port) loseLink() {
 	if !p.up {
 		return
 	}
-	p.up = false
+	p.setUp(false)
 	p.count(LinkDowned)
 	p.Update(func(s *hw.Port) {
 		s.State, s.Phys = attrs.Down, s.DownDefault

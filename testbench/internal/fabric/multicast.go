@@ -9,54 +9,91 @@ import (
 
 // Multicast sends a data packet to a multicast LID, and returns where each copy ends.
 func (f *Fabric) Multicast(from *Port, p *Packet) (ends []Outcome) {
-	f.move(func() Outcome {
+	f.runToCompletion(func() Outcome {
 		p.SLID = from.State().LID
 		f.tap(from, p, "")
-		f.replicate(from, p, map[*Node]bool{}, &ends)
+		ends = f.replicate(from, p)
 		return Outcome{}
 	})
 	return ends
 }
 
-func (f *Fabric) replicate(in *Port, p *Packet, visited map[*Node]bool, ends *[]Outcome) {
-	outs := []*Port{in}
-	if n := in.Node; n.IsSwitch() {
-		if visited[n] {
-			*ends = append(*ends, f.drop(in, p, RoutingLoop))
-			return
-		}
-		visited[n] = true
-		if outs = n.members(p.DLID, in); len(outs) == 0 {
-			*ends = append(*ends, f.drop(in, p, NoRoute))
-		}
+// replicate sends a multicast packet from an end port, or on from a switch port
+// that it came in by. It returns where each copy ends: one at least.
+func (f *Fabric) replicate(from *Port, p *Packet) []Outcome {
+	r := replication{fabric: f, packet: p, visited: map[*Node]bool{}}
+	if from.Node.IsSwitch() {
+		r.copyInSwitch(from)
+	} else {
+		r.sendCopy(from, from)
 	}
+	return r.ends
+}
+
+// replication is the way of one multicast packet.
+type replication struct {
+	fabric  *Fabric
+	packet  *Packet
+	visited map[*Node]bool
+	ends    []Outcome
+}
+
+func (r *replication) copyInSwitch(in *Port) {
+	if r.visited[in.Node] {
+		r.ends = append(r.ends, r.fabric.drop(in, r.packet, RoutingLoop))
+		return
+	}
+	r.visited[in.Node] = true
+	outs := in.Node.multicastPorts(r.packet.DLID, in)
+	if len(outs) == 0 {
+		r.ends = append(r.ends, r.fabric.drop(in, r.packet, NoRoute))
+	}
+	channel := r.packet.sc
 	for _, out := range outs {
-		next, outcome := out, Outcome{}
-		if out.Num != 0 {
-			next, outcome = out.cross(p, in)
-		}
-		switch {
-		case next == nil:
-			*ends = append(*ends, outcome)
-		case next == next.End():
-			outcome, _ = f.consume(next, p)
-			*ends = append(*ends, outcome)
-		default:
-			f.replicate(next, p, visited, ends)
-		}
+		r.packet.sc = channel
+		r.sendCopy(out, in)
 	}
 }
 
-// members returns the ports, other than in, that a switch copies a group's packets to.
-func (n *Node) members(mlid attrs.LID, in *Port) (ports []*Port) {
+// sendCopy sends the packet, which came into a node by one port, out of another.
+func (r *replication) sendCopy(out, in *Port) {
+	next := out
+	if out.Num != 0 {
+		far, outcome := out.transmit(r.packet, in)
+		if far == nil {
+			r.ends = append(r.ends, outcome)
+			return
+		}
+		next = far
+	}
+	if next != next.End() {
+		r.copyInSwitch(next)
+		return
+	}
+	outcome, _ := next.receive(r.packet)
+	r.ends = append(r.ends, outcome)
+}
+
+// A multicast table has one mask of this many ports for each group.
+const portsPerMask = 16
+
+// multicastPorts returns the ports, other than in, that a switch copies a group's packets to.
+func (n *Node) multicastPorts(mlid attrs.LID, in *Port) (ports []*Port) {
 	if top := n.State().MulticastTop; top != 0 && mlid > top {
 		return nil
 	}
-	mask := n.Fabric.scratch[:2]
-	for _, p := range n.Ports() {
-		table := hw.Table{Kind: hw.Multicast, Index: uint8(p.Num / 16)}
-		err := n.Chip.ReadTable(table, 2*int(mlid-attrs.FirstMulticastLID), mask)
-		if err == nil && p != in && binary.BigEndian.Uint16(mask)>>(p.Num%16)&1 != 0 {
+	entry := n.Fabric.scratch[:portsPerMask/8]
+	offset := len(entry) * int(mlid-attrs.FirstMulticastLID)
+	for i := range n.ports {
+		p := &n.ports[i]
+		if p.Num%portsPerMask == 0 {
+			table := hw.Table{Kind: hw.Multicast, Index: uint8(p.Num / portsPerMask)}
+			if err := n.Chip.ReadTable(table, offset, entry); err != nil {
+				return ports
+			}
+		}
+		isMember := binary.BigEndian.Uint16(entry)&(1<<(p.Num%portsPerMask)) != 0
+		if isMember && p != in {
 			ports = append(ports, p)
 		}
 	}

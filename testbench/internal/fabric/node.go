@@ -1,8 +1,6 @@
 package fabric
 
 import (
-	"time"
-
 	"github.com/smad/smad/agent"
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
@@ -17,13 +15,6 @@ type Chip interface {
 	UpdatePort(attrs.PortNum, func(*hw.Port))
 	ResetPort(attrs.PortNum)
 	Raise(hw.Event)
-}
-
-// SMA is what takes a node's QP 0 packets. *agent.Agent is one.
-type SMA interface {
-	Handle(now time.Duration, p *hw.Packet) bool
-	Poll(now time.Duration, p *hw.Packet) bool
-	NextWake() (time.Duration, bool)
 }
 
 // Node is one adapter, switch or router.
@@ -109,17 +100,9 @@ func (n *Node) Raise(e hw.Event) {
 	}
 }
 
-// Wake has the SMA polled once the packet in flight has finished.
-func (n *Node) Wake() {
-	if !n.isAwake {
-		n.isAwake = true
-		n.Fabric.awake = append(n.Fabric.awake, n)
-	}
-}
-
 // OnChange calls fn whenever the node's chip may have changed, before the reply
 // to a Set leaves, until stop is called.
-func (n *Node) OnChange(fn func()) (stop func()) { return n.onChange.add(fn, false) }
+func (n *Node) OnChange(fn func()) (stop func()) { return n.onChange.add(fn) }
 
 // Changed runs the OnChange functions.
 func (n *Node) Changed() {
@@ -132,28 +115,5 @@ func (n *Node) Changed() {
 func (n *Node) Report(r agent.Report) {
 	for _, fn := range n.Fabric.watchers {
 		(*fn)(n, r)
-	}
-}
-
-// poll sends what the SMA has ready, and books its next turn.
-func (n *Node) poll() {
-	f := n.Fabric
-	n.isAwake = false
-	for p := &f.trap; n.SMA.Poll(f.Now(), &p.Packet); {
-		*p = Packet{Packet: p.Packet}
-		if n.External {
-			n.Changed()
-		}
-		if n.emit(p) {
-			f.carry(n, p)
-		}
-	}
-	switch at, ok := n.SMA.NextWake(); {
-	case !ok:
-		n.wake.Stop()
-	case n.wake == nil:
-		n.wake = f.After(at-f.Now(), n.Wake)
-	default:
-		n.wake.reset(at)
 	}
 }

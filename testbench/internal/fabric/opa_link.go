@@ -17,31 +17,37 @@ func (p *Port) meetNeighbor() {
 		return
 	}
 	far := p.peer.Node
-	guid, hasAdapter := far.State().GUID, !p.Node.IsSwitch() || !far.IsSwitch()
+	guid := far.State().GUID
+	hasAdapter := !p.Node.IsSwitch() || !far.IsSwitch()
 	if hasAdapter {
 		p.setPKey(managementIndex, attrs.DefaultPKey)
 	}
 	p.Update(func(s *hw.Port) {
-		s.NeighborGUID, s.NeighborPort, s.NeighborType, s.MgmtAllowed = guid, p.peer.Num, far.Info.Type, hasAdapter
-		s.TxWidth, s.RxWidth, s.DowngradeEnabled = s.WidthActive, s.WidthActive, s.WidthSupported
+		s.NeighborGUID = guid
+		s.NeighborPort = p.peer.Num
+		s.NeighborType = far.Info.Type
+		s.MgmtAllowed = hasAdapter
+		s.TxWidth, s.RxWidth = s.WidthActive, s.WidthActive
+		s.DowngradeEnabled = s.WidthSupported
 		s.ActiveOptimize = false
 		if s.InitReason >= stl.InitOutsidePolicy {
 			s.InitReason = stl.InitLinkUp
 		}
 		if p.Node.IsSwitch() {
-			s.LID, s.LMC, s.EnforceInbound, s.EnforceOutbound = 0, 0, hasAdapter, hasAdapter
+			s.LID, s.LMC = 0, 0
+			s.EnforceInbound, s.EnforceOutbound = hasAdapter, hasAdapter
 		}
 	})
 }
 
-// disagree notes at both ends of an Omni-Path cable that they enable no common
+// noteNoCommonRate notes at both ends of an Omni-Path cable that they enable no common
 // width or speed. They go on polling, so that a manager can mend that.
-func (p *Port) disagree(width attrs.Width, speed attrs.Speed) {
-	if !p.isOmniPath() || p.peer == nil || width != 0 && speed != 0 {
+func (p *Port) noteNoCommonRate(commonWidth attrs.Width) {
+	if !p.isOmniPath() || p.peer == nil {
 		return
 	}
 	why := stl.OfflineSpeedPolicy
-	if width == 0 {
+	if commonWidth == 0 {
 		why = stl.OfflineWidthPolicy
 	}
 	for _, end := range []*Port{p, p.peer} {
@@ -53,15 +59,17 @@ func (p *Port) disagree(width attrs.Width, speed attrs.Speed) {
 const managementIndex = 2
 
 func (p *Port) setPKey(index int, key attrs.PKey) {
-	_ = p.Node.Chip.WriteTable(hw.Table{Kind: hw.PKeys, Port: p.Num}, 2*index, binary.BigEndian.AppendUint16(nil, uint16(key)))
+	entry := binary.BigEndian.AppendUint16(nil, uint16(key))
+	_ = p.Node.Chip.WriteTable(hw.Table{Kind: hw.PKeys, Port: p.Num}, index*pkeySize, entry) // every Omni-Path port has it
 }
 
-// signal tells the partner on an Omni-Path link of a command that p has taken.
-func (p *Port) signal(c hw.Command) {
+// signalNeighbor tells the partner on an Omni-Path link of a command that p has taken.
+func (p *Port) signalNeighbor(c hw.Command) {
 	if !p.up || p.peer == nil || !p.isOmniPath() {
 		return
 	}
-	switch far := p.peer; c {
+	far := p.peer
+	switch c {
 	case hw.Arm:
 		far.Update(func(s *hw.Port) { s.NeighborNormal = true })
 	case hw.Activate:
@@ -85,7 +93,11 @@ func (p *Port) bounce(why stl.DownReason) {
 	p.trainSoon()
 }
 
-var oneLaneLess = map[attrs.Width]attrs.Width{attrs.Width4x: attrs.Width3x, attrs.Width3x: attrs.Width2x, attrs.Width2x: attrs.Width1x}
+var oneLaneLess = map[attrs.Width]attrs.Width{
+	attrs.Width4x: attrs.Width3x,
+	attrs.Width3x: attrs.Width2x,
+	attrs.Width2x: attrs.Width1x,
+}
 
 // CanLoseLane reports whether p is one end of a trained Omni-Path link.
 func (p *Port) CanLoseLane() bool { return p.isOmniPath() && p.up && p.peer != nil }
@@ -107,9 +119,10 @@ func (p *Port) loseLane() {
 	}
 }
 
-// actOn bounces an Omni-Path link if its PortErrorAction names the error.
-func (p *Port) actOn(why stl.DownReason) {
-	if p.CanLoseLane() && p.linkSettings().PortErrorAction()&(1<<(why-1)) != 0 {
+// takeErrorAction bounces an Omni-Path link if its PortErrorAction names the error.
+func (p *Port) takeErrorAction(why stl.DownReason) {
+	actionBit := uint32(1) << (why - 1)
+	if p.CanLoseLane() && p.linkSettings().PortErrorAction()&actionBit != 0 {
 		p.bounce(why)
 	}
 }
@@ -120,33 +133,13 @@ func (p *Port) linkSettings() *stl.PortInfo {
 	return settings
 }
 
-// mapsToLane reports whether an adapter's tables take an SL, by way of its SC,
-// to a VL that is in operation.
-func (p *Port) mapsToLane(sl uint8) bool {
-	entry := p.Node.Fabric.scratch[:1]
-	entry[0] = sl
-	for _, kind := range [...]hw.TableKind{hw.SLtoSC, hw.SCtoVLt} {
-		_ = p.Node.Chip.ReadTable(hw.Table{Kind: kind, Port: p.Num}, int(entry[0]), entry)
-	}
-	return entry[0] < p.linkSettings().OperationalVL()
-}
-
-// checkSMP is the P_Key check of an SMP that has come in by p's cable, which
-// InfiniBand lacks. A switch port holds its neighbour to the keys in its table.
-func (p *Port) checkSMP(packet *Packet) Reason {
-	if !p.isOmniPath() || !p.Node.IsSwitch() || !p.State().EnforceInbound || p.maySend(packet.PKey) {
-		return ""
-	}
-	p.count(RcvConstraintErrors)
-	p.raiseBadKey(hw.BadPKey, packet)
-	return BadPKey
-}
-
-// admitsSMP is the check at the node where an SMP from another ends: only a
-// full member of the management partition may ask anything of it.
+// admitsSMP is an Omni-Path node's check of an SMP that ends there: only a full
+// member of the management partition may ask anything of another node.
 func (p *Port) admitsSMP(packet *Packet) bool {
-	if !p.isOmniPath() || packet.Local || !isRequestForNode(packet.MAD) ||
-		packet.PKey == attrs.DefaultPKey && p.End().admitting(packet.PKey) != 0 {
+	if packet.Local || !isRequestForNode(packet.MAD) {
+		return true
+	}
+	if packet.PKey == attrs.DefaultPKey && p.End().matchingPKey(packet.PKey) != 0 {
 		return true
 	}
 	p.End().count(RcvConstraintErrors)
@@ -162,7 +155,7 @@ func (p *Port) askOwnCounters(packet *Packet) bool {
 		return false
 	}
 	key := packet.PKey
-	p.turnBack(packet)
+	p.addressReply(packet)
 	packet.PKey = key
 	return true
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // Packet is a datagram in the fabric: an SMP if DestQP is 0. A data packet has
-// no MAD.
+// no MAD, and may have a Payload.
 type Packet struct {
 	hw.Packet
 	SourceQP, DestQP attrs.QP
@@ -17,40 +17,113 @@ type Packet struct {
 	// Unpadded is the MAD's length before it was padded, or 0. The ibsim socket
 	// has no RMPP, so this is how its clients learn the size of an SA reply.
 	Unpadded int
+	// GRH is nil if there is none. Copies of a packet share it, so never change it.
+	GRH     *attrs.GRH
+	Payload []byte
+
+	vl uint8 // on the last link, unless it is an SMP
+	sc uint8 // Omni-Path's service channel there
 }
+
+// generalQP takes the MADs of every class but subnet management.
+const generalQP attrs.QP = 1
 
 // NewPacket returns a copy of a MAD's packet, for the queue pairs of its class.
 func NewPacket(from hw.Packet) *Packet {
 	p := Packet{Packet: from}
+	p.useQPOfClass()
+	return p.Clone()
+}
+
+func (p *Packet) useQPOfClass() {
 	if !p.MAD.Class().IsSMP() {
-		p.SourceQP, p.DestQP, p.QKey = 1, 1, attrs.GeneralQKey
+		p.SourceQP, p.DestQP = generalQP, generalQP
+		p.QKey = attrs.GeneralQKey
+	}
+}
+
+// FromDatagram returns a copy of a datagram as a packet.
+func FromDatagram(d *attrs.Datagram) *Packet {
+	p := Packet{
+		Packet:   hw.Packet{SLID: d.SLID, DLID: d.DLID, PKey: d.PKey, SL: d.SL},
+		SourceQP: d.SourceQP,
+		DestQP:   d.DestQP,
+		QKey:     d.QKey,
+		vl:       d.VL,
+	}
+	if d.GRH != nil {
+		p.GRH = new(*d.GRH)
+	}
+	if m := attrs.MAD(d.Payload); d.DestQP <= generalQP && m.Valid() {
+		p.MAD = m
+	} else {
+		p.Payload = d.Payload
 	}
 	return p.Clone()
 }
 
-func (p *Packet) isSMP() bool { return p.DestQP == 0 }
-
-// Clone returns a copy with room for a reply.
-func (p *Packet) Clone() *Packet {
-	c := *p
-	c.MAD = append(slices.Grow(attrs.MAD(nil), attrs.MaxMADSize), p.MAD...)
-	return &c
-}
-
-// Datagram returns p as it is on a wire. It shares p's MAD.
+// Datagram returns p as it is on a wire. It shares p's bytes.
 func (p *Packet) Datagram() attrs.Datagram {
-	d := attrs.Datagram{SL: p.SL, SLID: p.SLID, DLID: p.DLID, PKey: p.PKey, SourceQP: p.SourceQP, DestQP: p.DestQP, QKey: p.QKey, Payload: p.MAD}
-	if p.isSMP() {
-		d.VL = attrs.ManagementVL
+	d := attrs.Datagram{
+		VL:       p.lane(),
+		SL:       p.SL,
+		SLID:     p.SLID,
+		DLID:     p.DLID,
+		PKey:     p.PKey,
+		SourceQP: p.SourceQP,
+		DestQP:   p.DestQP,
+		QKey:     p.QKey,
+		GRH:      p.GRH,
+		Payload:  p.Payload,
+	}
+	if len(p.MAD) > 0 {
+		d.Payload = p.MAD
 	}
 	return d
 }
 
+// Clone returns a copy, with room for the reply to a MAD.
+func (p *Packet) Clone() *Packet {
+	c := *p
+	if p.Payload != nil {
+		c.Payload = slices.Clone(p.Payload)
+		return &c
+	}
+	c.MAD = append(make(attrs.MAD, 0, attrs.MaxMADSize), p.MAD...)
+	return &c
+}
+
+func (p *Packet) isSMP() bool { return p.DestQP == 0 }
+
+// isMulticast is false for a MAD, which is for one port. On Omni-Path that port
+// may own a LID from 0xC000.
+func (p *Packet) isMulticast() bool { return len(p.MAD) == 0 && !p.isSMP() && p.DLID.IsMulticast() }
+
+// lane returns the VL that the packet travels on.
+func (p *Packet) lane() uint8 {
+	if p.isSMP() {
+		return attrs.ManagementVL
+	}
+	return p.vl
+}
+
+// Sizes on the wire, in bytes.
+const (
+	headersSize = 8 + 12 + 8 + 4 // LRH, BTH, DETH and the invariant CRC
+	grhSize     = 40
+)
+
 // words returns the packet's size on the wire without its link CRC, in 4-byte words.
 func (p *Packet) words() uint64 {
-	const headers = 8 + 12 + 8 + 4 // LRH, BTH, DETH, ICRC
-	return uint64(headers+len(p.MAD)+3) / 4
+	size := len(p.MAD) + len(p.Payload)
+	if p.GRH != nil {
+		size += grhSize
+	}
+	return wordsAround(size)
 }
+
+// wordsAround returns the words of a packet with this many bytes beside the usual headers.
+func wordsAround(size int) uint64 { return uint64(headersSize+size+3) / 4 }
 
 // Reason says why a packet was dropped.
 type Reason string
@@ -64,6 +137,7 @@ const (
 	RoutingLoop Reason = "the forwarding tables loop"
 	WrongLID    Reason = "the port does not have that LID"
 	NoVL        Reason = "the SL maps to no operational VL"
+	TooLong     Reason = "the payload is longer than the link's MTU"
 	BadPKey     Reason = "bad P_Key"
 	BadQKey     Reason = "bad Q_Key"
 	Damaged     Reason = "the port's error rate"
@@ -71,6 +145,7 @@ const (
 	Overloaded  Reason = "too many packets wait for the delayed agent"
 	AgentSilent Reason = "the agent gave no reply"
 	Unclaimed   Reason = "no program took it"
+	PoweredOff  Reason = "the node is off"
 )
 
 // Outcome is the end of a packet's way, or of its reply's.

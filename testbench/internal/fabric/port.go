@@ -1,7 +1,6 @@
 package fabric
 
 import (
-	"encoding/binary"
 	"fmt"
 
 	"github.com/smad/smad/agent"
@@ -11,23 +10,27 @@ import (
 
 // Port is one port of a node.
 type Port struct {
-	Node    *Node
-	Num     attrs.PortNum
-	up      bool
-	peer    *Port
-	traffic [trafficTallies]uint64
-	rare    *rarePort
+	Node *Node
+	Num  attrs.PortNum
+	up   bool
+	// faultless says that the link can neither refuse nor damage an SMP.
+	faultless bool
+	peer      *Port
+	smps      traffic      // on SL 0, which is all that most ports ever see
+	lanes     *laneTraffic // every other packet
+	rare      *rarePort
 }
 
 // rarePort is what few ports ever need, kept apart so that ports stay small.
 type rarePort struct {
-	former    *Port // the peer before the cable was pulled
-	wire      Wire
-	listeners hooks[Listener]
-	managers  int
-	errors    ErrorRate
-	badRun    uint8 // damaged packets, less the good ones since
-	tallies   [tallies]uint64
+	former        *Port // the peer before the cable was pulled
+	wire          Wire
+	listeners     hooks[Listener]
+	dataListeners hooks[Listener]
+	managers      int
+	errors        ErrorRate
+	badRun        uint8 // damaged packets, less the good ones since
+	tallies       [tallies]uint64
 }
 
 func (p *Port) extra() *rarePort {
@@ -57,9 +60,10 @@ func (p *Port) Update(change func(*hw.Port)) {
 // Query returns the reply that the node's agent would give to a local Get, as
 // a driver's own query gets it: at once, past any M_Key, and leaving no trace.
 func (p *Port) Query(get attrs.MAD) attrs.MAD {
-	packet := hw.Packet{MAD: append(make(attrs.MAD, 0, attrs.MaxMADSize), get...), Port: p.End().Num, Local: true, PKey: attrs.DefaultPKey}
-	if a, err := agent.New(unlocked{p.Node.Chip}, agent.Options{}); err == nil {
-		a.Handle(0, &packet)
+	packet := NewPacket(hw.Packet{MAD: get, Port: p.End().Num, Local: true, PKey: attrs.DefaultPKey})
+	a, err := agent.New(unlocked{p.Node.Chip}, agent.Options{})
+	if err == nil {
+		a.Handle(0, &packet.Packet)
 	}
 	return packet.MAD
 }
@@ -72,44 +76,6 @@ func (u unlocked) Port(n attrs.PortNum) (hw.Port, error) {
 	p.MKey = 0
 	return p, err
 }
-
-// PKeys yields the port's P_Key table, empty slots included.
-func (p *Port) PKeys(yield func(int, attrs.PKey) bool) {
-	table, block := hw.Table{Kind: hw.PKeys, Port: p.Num}, p.Node.Fabric.scratch[:64]
-	for i := range p.Node.Info.TableSize(table) / 2 {
-		if i%32 == 0 {
-			_ = p.Node.Chip.ReadTable(table, 2*i, block[:min(64, p.Node.Info.TableSize(table)-2*i)])
-		}
-		if !yield(i, attrs.PKey(binary.BigEndian.Uint16(block[i%32*2:]))) {
-			return
-		}
-	}
-}
-
-// DefaultPKey returns the key that the port sends with unless told otherwise:
-// its best in the default partition, or else its first.
-func (p *Port) DefaultPKey() (best attrs.PKey) {
-	for i, key := range p.PKeys {
-		if key == attrs.DefaultPKey {
-			return key
-		}
-		if i == 0 || key == attrs.LimitedPKey {
-			best = key
-		}
-	}
-	return best
-}
-
-// Listener is software on an end port. It reports whether it took the packet,
-// which it must neither change nor keep.
-type Listener func(*Packet) bool
-
-// Listen offers l the MADs that reach an end port, ahead of earlier listeners,
-// until stop is called. A Get or Set that nobody takes is refused.
-func (p *Port) Listen(l Listener) (stop func()) { return p.extra().listeners.add(l, true) }
-
-// ListenLast is Listen for one that takes what the others leave.
-func (p *Port) ListenLast(l Listener) (stop func()) { return p.extra().listeners.add(l, false) }
 
 // HasManager reports whether a subnet manager holds the end port.
 func (p *Port) HasManager() bool { return p.rare != nil && p.rare.managers > 0 }

@@ -22,7 +22,8 @@ Hca 1 "B"
 // BenchmarkFourHops is the bench's own share of a request over a socket.
 func BenchmarkFourHops(b *testing.B) {
 	f := build(b, chain, fabric.Options{})
-	from, replies := f.Nodes[0].Port(1), 0
+	from := f.Nodes[0].Port(1)
+	replies := 0
 	from.Listen(func(*fabric.Packet) bool {
 		replies++
 		return true
@@ -32,7 +33,8 @@ func BenchmarkFourHops(b *testing.B) {
 	b.ReportAllocs()
 	f.Do(func() {
 		for b.Loop() {
-			p.MAD, p.DLID = append(p.MAD[:0], request...), attrs.PermissiveLID
+			p.MAD = append(p.MAD[:0], request...)
+			p.DLID = attrs.PermissiveLID
 			f.Send(from, p)
 		}
 	})

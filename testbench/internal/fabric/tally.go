@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/attrs/stl"
 	"github.com/smad/smad/hw"
 )
@@ -24,6 +25,7 @@ const (
 	Unmapped // no VL for the SL
 	Looped
 	InactiveDiscards
+	MTUDiscards
 	XmitConstraintErrors
 	RcvConstraintErrors
 	LinkIntegrityErrors
@@ -33,12 +35,27 @@ const (
 	trafficTallies = RcvWords + 1
 )
 
+// traffic holds the tallies that every packet moves.
+type traffic [trafficTallies]uint64
+
+// laneTraffic is what a port has carried with one SL on one VL. A port has a
+// list of the few pairs that it has seen, since a table of all would take 16 kB.
+type laneTraffic struct {
+	traffic traffic
+	next    *laneTraffic
+	sl, vl  uint8
+}
+
 // Tally returns one of the port's counts.
 func (p *Port) Tally(t Tally) uint64 {
-	switch {
-	case t < trafficTallies:
-		return p.traffic[t]
-	case p.rare == nil:
+	if t < trafficTallies {
+		total := p.smps[t]
+		for lane := p.lanes; lane != nil; lane = lane.next {
+			total += lane.traffic[t]
+		}
+		return total
+	}
+	if p.rare == nil {
 		return 0
 	}
 	return p.rare.tallies[t]
@@ -46,26 +63,43 @@ func (p *Port) Tally(t Tally) uint64 {
 
 func (p *Port) count(t Tally) { p.extra().tallies[t]++ }
 
+// trafficOn returns the tallies of an SL on a VL.
+func (p *Port) trafficOn(sl, vl uint8) *traffic {
+	if sl == 0 && vl == attrs.ManagementVL {
+		return &p.smps
+	}
+	for lane := p.lanes; lane != nil; lane = lane.next {
+		if lane.sl == sl && lane.vl == vl {
+			return &lane.traffic
+		}
+	}
+	p.lanes = &laneTraffic{next: p.lanes, sl: sl, vl: vl}
+	return &p.lanes.traffic
+}
+
+// countPacket counts a packet in the tallies of one direction.
 func (p *Port) countPacket(packets, words, multicast Tally, packet *Packet) {
-	p.traffic[packets]++
 	size := packet.words()
 	if p.isOmniPath() {
 		size = (size + 1) / 2 // it counts flits of 8 bytes
 	}
-	p.traffic[words] += size
-	if packet.DLID.IsMulticast() {
+	counts := p.trafficOn(packet.SL, packet.lane())
+	counts[packets]++
+	counts[words] += size
+	if packet.isMulticast() {
 		p.count(multicast)
 	}
 }
 
 // Inject raises an event at the port, and counts it if ports count it.
 func (p *Port) Inject(e hw.Event) {
-	switch e.Port = p.Num; e.Kind {
+	e.Port = p.Num
+	switch e.Kind {
 	case hw.LinkIntegrity:
 		p.count(LinkIntegrityErrors)
 	case hw.BufferOverrun:
 		p.count(BufferOverruns)
-		p.actOn(stl.DownBufferOverrun)
+		p.takeErrorAction(stl.DownBufferOverrun)
 	case hw.WidthDowngraded:
 		if p.CanLoseLane() {
 			p.loseLane()

@@ -49,27 +49,27 @@ func (p *Port) CarrierChanged() {
 
 // Receive takes a packet that came in on p's wire.
 func (p *Port) Receive(packet *Packet) {
-	f := p.Node.Fabric
-	if !p.up {
-		return
+	if p.up {
+		p.Node.Fabric.runToCompletion(func() Outcome { return p.receiveFromWire(packet) })
 	}
-	f.move(func() Outcome {
-		if packet.isSMP() && !packet.MAD.Valid() {
-			p.count(DamagedPackets)
-			return Outcome{}
-		}
-		f.tap(p, packet, "")
-		if why := p.enter(packet); why != "" {
-			return f.drop(p, packet, why)
-		}
-		switch {
-		case packet.isSMP() || !packet.DLID.IsMulticast():
-			return f.arrive(p, packet)
-		case p.Node.IsSwitch():
-			f.replicate(p, packet, map[*Node]bool{}, new([]Outcome))
-		default:
-			f.consume(p, packet)
-		}
+}
+
+func (p *Port) receiveFromWire(packet *Packet) Outcome {
+	f := p.Node.Fabric
+	if packet.isSMP() && !packet.MAD.Valid() {
+		p.count(DamagedPackets)
 		return Outcome{}
-	})
+	}
+	f.tap(p, packet, "")
+	if why := p.ingress(packet); why != "" {
+		return f.drop(p, packet, why)
+	}
+	if !packet.isMulticast() {
+		return f.routeFromIngress(p, packet)
+	}
+	if p.Node.IsSwitch() {
+		return f.replicate(p, packet)[0]
+	}
+	outcome, _ := p.receive(packet)
+	return outcome
 }

@@ -1,0 +1,57 @@
+package fabric
+
+import (
+	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/attrs/stl"
+)
+
+// disarmRefusedSet turns a Set that is to be refused into a Get, so that the
+// agent applies nothing; amendReply then gives the answer its status. A Set
+// with a wrong M_Key stays as it is, for the agent to count and drop.
+func (p *Port) disarmRefusedSet(m attrs.MAD) {
+	if m.Method() != attrs.MethodSet || p.Node.refusalOf(m) == attrs.StatusOK {
+		return
+	}
+	key := p.End().State().MKey
+	if m.Class().IsSMP() && key != 0 && key != m.MKey() {
+		return
+	}
+	m.SetMethod(attrs.MethodGet)
+}
+
+// amendReply turns the agent's reply into a refusal, if one is ordered.
+func (n *Node) amendReply(reply attrs.MAD) {
+	status := n.refusalOf(reply)
+	if status == attrs.StatusOK {
+		return
+	}
+	reply.SetStatus(status)
+	if reply.Class().IsSMP() {
+		clear(reply.Data())
+	} else {
+		clear(reply[attrs.HeaderSize:])
+	}
+}
+
+// refusalOf returns the status ordered for a MAD's attribute. An Aggregate is
+// refused whole for any of its segments.
+func (n *Node) refusalOf(m attrs.MAD) attrs.Status {
+	status := n.refusal(m.Class(), m.AttributeID())
+	isAggregate := m.BaseVersion() == attrs.VersionSTL && m.Class().IsSMP() && m.AttributeID() == stl.IDAggregate
+	if status != attrs.StatusOK || !isAggregate {
+		return status
+	}
+	const headerSize, wordSize = len(stl.Segment{}), 8
+	data := m.Data()
+	for range uint8(m.Modifier()) {
+		if len(data) < headerSize {
+			break
+		}
+		segment := (*stl.Segment)(data)
+		if status := n.refusal(m.Class(), segment.AttributeID()); status != attrs.StatusOK {
+			return status
+		}
+		data = data[min(len(data), headerSize+wordSize*int(segment.Words())):]
+	}
+	return attrs.StatusOK
+}
