@@ -166,7 +166,7 @@ func TestBrokenTopologies(t *testing.T) {
 		{a + "Hca 2 “B”", "topology:2: want a name in straight double quotes"},
 		{a + "vendid=1\n[1] \"A\"[2]", "topology:3: this port line follows no"},
 		{a + `[1] "A"[2] w=32`, "topology:2: width mask 32 is out of range"},
-		{a + `[1] "A"[2] 4xEDR`, `topology:2: unexpected "4xEDR"`},
+		{a + `[1] "A"[2] 4xGDR`, `topology:2: unexpected "4xGDR"`},
 		{`Hca 1 "a@b"`, "topology:1: the name \"a@b\" may not hold"},
 		{`include "loop"`, `loop:2: include loop`},
 		{`include "/dev/zero"`, `topology:1: cannot include "/dev/zero": not a regular file`},

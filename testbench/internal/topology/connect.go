@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/smad/smad/attrs"
@@ -9,39 +10,66 @@ import (
 // connect joins the port lines into cables, once every node is known.
 func (p *parser) connect() error {
 	for _, c := range p.cables {
-		to, err := p.resolve(c)
-		switch port := c.from.port(); {
-		case err != nil:
-			return lineError{c.at, err}
-		case to == c.from:
-			return lineError{c.at, fmt.Errorf("port %v is cabled to itself", to)}
-		case port.Peer.Node != nil:
-			return lineError{c.at, cabledTwice(c.from, to)}
-		default:
-			port.Peer = to
+		if err := p.plugNearEnd(c); err != nil {
+			return errorAt(c.at, err)
 		}
 	}
 	for _, c := range p.cables {
-		near := c.from.port()
-		switch far := near.Peer.port(); {
-		case far.Peer.Node == nil && p.Aliases[c.peer].Node != nil:
-			far.Peer = c.from // naming a port offers it for a cable
-		case far.Peer.Node == nil:
-			p.warn(c.at, "%v does not list its cable to %v", near.Peer, c.from)
-			far.Peer, far.Rate = c.from, near.Rate
-			if c.peerGUID != 0 && near.Peer.Node.Type != attrs.Switch {
-				far.GUID = c.peerGUID
-			}
-		case far.Peer != c.from:
-			return lineError{c.at, cabledTwice(near.Peer, c.from)}
-		case near.Rate.Width&far.Rate.Width == 0 || near.Rate.Speed&far.Rate.Speed == 0:
-			p.warn(c.at, "%v and %v share no enabled width or speed, so their link stays down", c.from, near.Peer)
+		if err := p.plugFarEnd(c); err != nil {
+			return errorAt(c.at, err)
 		}
 	}
 	return nil
 }
 
-func cabledTwice(e, second End) error {
+func (p *parser) plugNearEnd(c cable) error {
+	to, err := p.resolve(c)
+	if err != nil {
+		return err
+	}
+	if to == c.from {
+		return errCabledToItself(to)
+	}
+	if c.from.port().Peer.Node != nil {
+		return errCabledTwice(c.from, to)
+	}
+	c.from.port().Peer = to
+	return nil
+}
+
+// plugFarEnd checks that the peer agrees, or else completes the cable.
+func (p *parser) plugFarEnd(c cable) error {
+	near := c.from.port()
+	to := near.Peer
+	far := to.port()
+	_, isAlias := p.Aliases[c.peer]
+	var guid attrs.GUID
+	if !isAlias {
+		var err error
+		guid, err = p.describePort(to.Node, c.peerPort)
+		if err != nil {
+			return err
+		}
+	}
+	switch {
+	case far.Peer.Node == nil && isAlias:
+		far.Peer = c.from // naming a port offers it for a cable
+	case far.Peer.Node == nil:
+		p.warn(c.at, "%v does not list its cable to %v", to, c.from)
+		far.Peer = c.from
+		far.Rate = near.Rate
+		far.GUID = cmp.Or(guid, far.GUID)
+	case far.Peer != c.from:
+		return errCabledTwice(to, c.from)
+	case near.Rate.Width&far.Rate.Width == 0 || near.Rate.Speed&far.Rate.Speed == 0:
+		p.warn(c.at, "%v and %v share no enabled width or speed, so their link stays down", c.from, to)
+	}
+	return nil
+}
+
+func errCabledToItself(e End) error { return fmt.Errorf("port %v is cabled to itself", e) }
+
+func errCabledTwice(e, second End) error {
 	return fmt.Errorf("port %v is cabled twice: to %v and to %v", e, e.port().Peer, second)
 }
 
@@ -49,32 +77,30 @@ func (p *parser) resolve(c cable) (End, error) {
 	if to, ok := p.Aliases[c.peer]; ok {
 		return to, nil
 	}
-	switch n := p.byID[c.peer]; {
-	case n == nil:
+	n := p.byID[c.peer]
+	if n == nil {
 		return End{}, fmt.Errorf("unknown peer %q", c.peer)
-	case c.peerPort < 1 || c.peerPort > n.NumPorts():
-		return End{}, fmt.Errorf("port %d is out of range: %q has ports 1 to %d", c.peerPort, n.ID, n.NumPorts())
-	default:
-		return End{n, c.peerPort}, nil
 	}
+	return n.end(c.peerPort.number)
 }
 
 // fillRates makes a node's free ports, and its port 0, as able as its cabled ones.
 func (t *Topology) fillRates() {
-	named := map[End]bool{}
+	hasOwnLine := map[End]bool{}
 	for _, e := range t.Aliases {
-		named[e] = true // its own line gave it a rate
+		hasOwnLine[e] = true
 	}
 	for _, n := range t.Nodes {
-		var all Rate
+		var cabled Rate
 		for _, port := range n.Ports {
 			if port.Peer.Node != nil {
-				all = Rate{all.Width | port.Rate.Width, all.Speed | port.Rate.Speed}
+				cabled = cabled.union(port.Rate)
 			}
 		}
 		for i := range n.Ports {
-			if port := &n.Ports[i]; port.Peer.Node == nil && !named[End{n, attrs.PortNum(i)}] {
-				port.Rate = Rate{all.Width | port.Rate.Width, all.Speed | port.Rate.Speed}
+			port := &n.Ports[i]
+			if port.Peer.Node == nil && !hasOwnLine[End{Node: n, Port: attrs.PortNum(i)}] {
+				port.Rate = port.Rate.union(cabled)
 			}
 		}
 	}
@@ -83,44 +109,53 @@ func (t *Topology) fillRates() {
 // checkReach warns if the cables form more than one subnet. Only switches pass
 // SMPs on, so each port of another node counts apart.
 func (t *Topology) checkReach() {
-	part := make([]int, len(t.Nodes)) // of each switch, from 1
-	var firsts []*Node
+	island := make([]*Node, len(t.Nodes)) // for each switch, the first that it is joined to
+	var islands []*Node
 	for _, n := range t.Nodes {
-		if n.Type == attrs.Switch && part[n.Index] == 0 {
-			firsts = append(firsts, n)
-			flood(n, part, len(firsts))
+		if n.Type == attrs.Switch && island[n.Index] == nil {
+			islands = append(islands, n)
+			markIsland(n, island)
 		}
 	}
-	if len(firsts) < 2 {
+	if len(islands) < 2 {
 		return
 	}
+	const effect = "a manager will see only one part of the fabric"
 	for _, n := range t.Nodes {
-		var seen *Node
-		for _, port := range n.Ports {
-			peer := port.Peer.Node
-			if peer == nil || peer.Type != attrs.Switch {
-				continue
-			}
-			if seen != nil && part[seen.Index] != part[peer.Index] {
-				t.warn(n.At, "only the ports of %q join %q to %q, and only a switch forwards: a manager will see only one part of the fabric", n.ID, seen.ID, peer.ID)
+		switches := n.neighborSwitches()
+		for _, other := range switches {
+			if island[other.Index] != island[switches[0].Index] {
+				t.warn(n.At, "only the ports of %q join %q to %q, and only a switch forwards: %s", n.ID, switches[0].ID, other.ID, effect)
 				return
 			}
-			seen = peer
 		}
 	}
 	if len(t.Commands) == 0 { // which may add cables
-		t.warn(firsts[1].At, "nothing joins %q to %q: a manager will see only one part of the fabric", firsts[1].ID, firsts[0].ID)
+		t.warn(islands[1].At, "nothing joins %q to %q: %s", islands[1].ID, islands[0].ID, effect)
 	}
 }
 
-func flood(from *Node, part []int, label int) {
-	part[from.Index] = label
-	for queue := []*Node{from}; len(queue) > 0; queue = queue[1:] {
-		for _, port := range queue[0].Ports {
-			if peer := port.Peer.Node; peer != nil && peer.Type == attrs.Switch && part[peer.Index] == 0 {
-				part[peer.Index] = label
-				queue = append(queue, peer)
+func markIsland(first *Node, island []*Node) {
+	island[first.Index] = first
+	queue := []*Node{first}
+	for len(queue) > 0 {
+		n := queue[0]
+		queue = queue[1:]
+		for _, neighbor := range n.neighborSwitches() {
+			if island[neighbor.Index] == nil {
+				island[neighbor.Index] = first
+				queue = append(queue, neighbor)
 			}
 		}
 	}
+}
+
+func (n *Node) neighborSwitches() []*Node {
+	var switches []*Node
+	for _, port := range n.Ports {
+		if port.Peer.Node != nil && port.Peer.Node.Type == attrs.Switch {
+			switches = append(switches, port.Peer.Node)
+		}
+	}
+	return switches
 }

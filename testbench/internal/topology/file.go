@@ -20,29 +20,28 @@ type Options struct {
 // parser is the state that lines leave for the lines after them.
 type parser struct {
 	Topology
+	settings
 	options Options
-	at      Position
-	open    []os.FileInfo // the files being included
+	file    *openFile     // the one being read
+	open    []os.FileInfo // it, and those that include it
 
-	byID   map[string]*Node
-	byGUID map[attrs.GUID]*Node
-	cables []cable
-	node   *Node // whose port lines come next
+	byID     map[string]*Node
+	byGUID   map[attrs.GUID]*Node
+	cables   []cable
+	node     *Node // whose port lines come next
+	sawLabel bool  // some port has had a label
 
-	module    string
-	rate      Rate
-	deviceID  uint16
-	next      nextNode
-	guid      [attrs.Router + 1]attrs.GUID // the next of each type
-	guidFloor [attrs.Router + 1]attrs.GUID // what "+n" counts from
-
-	bytes, ports, includes int
+	// Counted against the limits.
+	bytes    int
+	ports    int
+	includes int
 }
 
-// nextNode holds the settings that last for one node only.
-type nextNode struct {
-	vendorID        uint32
-	image, portZero attrs.GUID
+// openFile is the state of one file.
+type openFile struct {
+	at       Position
+	hasNodes bool    // it has node lines of its own
+	listing  listing // its lines in another tool's format
 }
 
 // lineError is an error that already says where it is.
@@ -53,15 +52,23 @@ type lineError struct {
 
 func (e lineError) Error() string { return fmt.Sprintf("%v: %v", e.at, e.err) }
 
+// errorAt gives an error a position, unless it has one.
+func errorAt(at Position, err error) error {
+	if inner, ok := errors.AsType[lineError](err); ok {
+		return inner
+	}
+	return lineError{at: at, err: err}
+}
+
 // Read parses a topology. Errors start with name and the line.
 func Read(name string, r io.Reader, options Options) (*Topology, error) {
 	p := &parser{
-		options: options, byID: map[string]*Node{}, byGUID: map[attrs.GUID]*Node{},
-		rate: Rate{attrs.Width1x | attrs.Width4x, attrs.SDR},
-		// ibsim starts routers at 0, which is no GUID: opensm ignores that node.
-		guid: [...]attrs.GUID{attrs.CA: 0x100000, attrs.Switch: 0x200000, attrs.Router: 0x300000},
+		Topology: Topology{Aliases: map[string]End{}},
+		settings: initialSettings(),
+		options:  options,
+		byID:     map[string]*Node{},
+		byGUID:   map[attrs.GUID]*Node{},
 	}
-	p.guidFloor, p.Aliases = p.guid, map[string]End{}
 	if f, ok := r.(*os.File); ok {
 		if info, err := f.Stat(); err == nil {
 			p.open = append(p.open, info)
@@ -71,7 +78,7 @@ func Read(name string, r io.Reader, options Options) (*Topology, error) {
 		return nil, err
 	}
 	if len(p.Nodes) == 0 {
-		return nil, lineError{Position{name, 1}, errors.New(`no node found: want lines such as Switch 8 "S1"`)}
+		return nil, errorAt(Position{File: name, Line: 1}, errors.New(`no node found: want lines such as Switch 8 "S1"`))
 	}
 	if err := p.connect(); err != nil {
 		return nil, err
@@ -83,45 +90,44 @@ func Read(name string, r io.Reader, options Options) (*Topology, error) {
 }
 
 func (p *parser) read(name string, r io.Reader) error {
-	outer := p.at
-	defer func() { p.at, p.node = outer, nil }()
-	p.at = Position{File: name}
+	outer := p.file
+	defer func() {
+		p.file = outer
+		p.node = nil
+	}()
+	p.file = &openFile{at: Position{File: name, Line: 1}}
 	lines := lex.Lines(r)
-	for p.at.Line = 1; lines.Scan(); p.at.Line++ {
-		if p.bytes += len(lines.Bytes()) + 1; p.bytes > maxBytes {
-			return lineError{p.at, fmt.Errorf("the topology is larger than %d MiB", maxBytes>>20)}
+	for lines.Scan() {
+		p.bytes += len(lines.Bytes()) + 1
+		if p.bytes > maxBytes {
+			return errorAt(p.file.at, fmt.Errorf("the topology is larger than %d MiB", maxBytes>>20))
 		}
 		if err := p.line(lex.Cursor(lines.Text())); err != nil {
-			if inner, ok := errors.AsType[lineError](err); ok {
-				return inner
-			}
-			return lineError{p.at, err}
+			return errorAt(p.file.at, err)
 		}
+		p.file.at.Line++
 	}
 	if err := lines.Err(); err != nil {
-		return lineError{p.at, err}
+		return errorAt(p.file.at, err)
 	}
-	return nil
+	return p.addListing()
 }
 
-// include reads a file named from the working directory, as ibsim does, or
-// failing that from the including file's.
 func (p *parser) include(name string) error {
-	info, err := os.Stat(name)
-	if beside := filepath.Join(filepath.Dir(p.at.File), name); err != nil && !filepath.IsAbs(name) {
-		if there, besideErr := os.Stat(beside); besideErr == nil {
-			name, info, err = beside, there, nil
-		}
-	}
-	switch p.includes++; {
-	case err != nil:
-		return fmt.Errorf("cannot include %q: %w", name, errors.Unwrap(err))
-	case !info.Mode().IsRegular():
-		return fmt.Errorf("cannot include %q: not a regular file", name)
-	case slices.ContainsFunc(p.open, func(open os.FileInfo) bool { return os.SameFile(open, info) }):
-		return fmt.Errorf("include loop: %q is already being read", name)
-	case len(p.open) == maxDepth || p.includes > maxIncludes:
+	p.includes++
+	if len(p.open) == maxDepth || p.includes > maxIncludes {
 		return fmt.Errorf("more than %d includes, or nested deeper than %d", maxIncludes, maxDepth)
+	}
+	name = p.findInclude(name)
+	info, err := os.Stat(name)
+	if err != nil {
+		return fmt.Errorf("cannot include %q: %w", name, errors.Unwrap(err))
+	}
+	if !info.Mode().IsRegular() {
+		return fmt.Errorf("cannot include %q: not a regular file", name)
+	}
+	if slices.ContainsFunc(p.open, func(open os.FileInfo) bool { return os.SameFile(open, info) }) {
+		return fmt.Errorf("include loop: %q is already being read", name)
 	}
 	f, err := os.Open(name)
 	if err != nil {
@@ -131,4 +137,17 @@ func (p *parser) include(name string) error {
 	p.open = append(p.open, info)
 	defer func() { p.open = p.open[:len(p.open)-1] }()
 	return p.read(name, f)
+}
+
+// findInclude looks in the working directory, as ibsim does, and then beside
+// the including file.
+func (p *parser) findInclude(name string) string {
+	if _, err := os.Stat(name); err == nil || filepath.IsAbs(name) {
+		return name
+	}
+	beside := filepath.Join(filepath.Dir(p.file.at.File), name)
+	if _, err := os.Stat(beside); err == nil {
+		return beside
+	}
+	return name
 }

@@ -14,8 +14,7 @@ import (
 type cable struct {
 	from     End
 	peer     string
-	peerPort attrs.PortNum
-	peerGUID attrs.GUID
+	peerPort portName
 	at       Position
 }
 
@@ -23,104 +22,128 @@ type cable struct {
 func (p *parser) portLine(c lex.Cursor) error {
 	if p.node == nil {
 		if len(p.Nodes) == 0 && !strings.Contains(c.Rest(), `"`) {
-			return nil // a title or a shell prompt
+			return nil // a title
 		}
 		return errors.New("this port line follows no Switch, Ca, Hca or Rt line")
 	}
 	isAlias := c.Take("@")
-	number, guid, err := portName(&c)
+	from, err := p.ownPort(&c)
 	if err != nil {
 		return err
-	}
-	if number < 1 || number > p.node.NumPorts() {
-		return fmt.Errorf("port %d is out of range: %q has ports 1 to %d", number, p.node.ID, p.node.NumPorts())
-	}
-	from := End{p.node, number}
-	port := from.port()
-	if p.node.Type != attrs.Switch {
-		port.GUID = cmp.Or(guid, port.GUID)
 	}
 	name, err := c.Quoted()
 	if err != nil {
 		return err
 	}
 	if isAlias {
-		err = p.alias(name, from)
+		err = p.addAlias(name, from)
 	} else {
-		err = p.cable(name, from, &c)
+		err = p.addCable(name, from, &c)
 	}
 	if err != nil {
 		return err
 	}
 	for !c.Done() {
-		if err := p.option(port, &c); err != nil {
+		if err := p.option(from.port(), &c); err != nil {
 			return err
 		}
 	}
 	if c.Take("#") {
-		return p.portComment(port, c.Rest())
+		return p.portComment(from.port(), c.Rest())
 	}
 	return nil
 }
 
-// portName reads [p][ext n](guid), of which any part may be missing. The
-// number defaults to 1.
-func portName(c *lex.Cursor) (attrs.PortNum, attrs.GUID, error) {
-	number, found, err := c.Port()
+// ownPort reads the port that a line starts with.
+func (p *parser) ownPort(c *lex.Cursor) (End, error) {
+	name, err := readPortName(c)
 	if err != nil {
-		return 0, 0, err
+		return End{}, err
 	}
-	if !found {
-		number = 1
+	end, err := p.node.end(name.number)
+	if err != nil {
+		return End{}, err
 	}
-	if c.Take("[") { // the label on a chassis
-		_, rest, _ := strings.Cut(c.Rest(), "]")
-		*c = lex.Cursor(rest)
-	}
-	guid, err := portGUID(c)
-	return attrs.PortNum(number), guid, err
+	guid, err := p.describePort(p.node, name)
+	end.port().GUID = cmp.Or(guid, end.port().GUID)
+	return end, err
 }
 
-func (p *parser) alias(name string, to End) error {
+// end returns a port that can take a cable.
+func (n *Node) end(number attrs.PortNum) (End, error) {
+	if number < 1 || number > n.NumPorts() {
+		return End{}, fmt.Errorf("port %d is out of range: %q has ports 1 to %d", number, n.ID, n.NumPorts())
+	}
+	return End{Node: n, Port: number}, nil
+}
+
+func (p *parser) addAlias(name string, to End) error {
 	full := p.module + "@" + name
-	switch other, taken := p.Aliases[full]; {
-	case taken:
+	if other, taken := p.Aliases[full]; taken {
 		return fmt.Errorf("%q already names %v", full, other)
-	case len(p.Aliases) == MaxPorts:
+	}
+	if len(p.Aliases) == MaxPorts {
 		return fmt.Errorf("more than %d port names", MaxPorts)
 	}
 	p.Aliases[full] = to
 	return checkName(name)
 }
 
-func (p *parser) cable(peer string, from End, c *lex.Cursor) error {
+func (p *parser) addCable(peer string, from End, c *lex.Cursor) error {
 	if len(p.cables) >= p.ports {
 		return fmt.Errorf("port %v is cabled twice, or an earlier port is", from)
 	}
-	number, guid, err := portName(c)
-	p.cables = append(p.cables, cable{from, Qualify(p.module, peer), number, guid, p.at})
+	peerPort, err := readPortName(c)
+	p.cables = append(p.cables, cable{from: from, peer: Qualify(p.module, peer), peerPort: peerPort, at: p.file.at})
 	return err
 }
 
+// option reads key=value, or a rate such as 4xEDR.
 func (p *parser) option(port *Port, c *lex.Cursor) error {
+	if c.AtDigit() {
+		word := c.Token()
+		rate, ok := NamedRate(word)
+		if !ok {
+			return fmt.Errorf("unexpected %q: want a rate such as 4xEDR", word)
+		}
+		port.Rate = rate
+		return nil
+	}
 	whole := *c
 	key := c.Keyword()
 	if !c.Take("=") {
 		return whole.End()
 	}
+	if key == "v" {
+		p.setVLCap(port, c.Word())
+		return nil
+	}
 	known, err := port.Rate.setMask(key, c)
-	if !known && c.Word() != "" && key != "v" { // v= is ibnetdiscover's VLCap
-		p.warn(p.at, "unknown option %q is ignored", key)
+	if !known && c.Word() != "" {
+		p.warn(p.file.at, "unknown option %q is ignored", key)
 	}
 	return err
 }
 
-// portComment reads lid L lmc M "peer's description" lid L 4xEDR. Whatever lies
-// between the outermost quotes is only text.
+// setVLCap takes the value of ibnetdiscover's v=, which is coded as in PortInfo.
+func (p *parser) setVLCap(port *Port, text string) {
+	value := lex.Cursor(text)
+	code, err := value.Number("v=", uint64(attrs.VLs1), uint64(attrs.VLs15))
+	if err != nil {
+		p.warn(p.file.at, "%v; it is ignored", err)
+		return
+	}
+	port.VLCap = attrs.VLs(code)
+}
+
+// portComment reads lid L lmc M "peer's description" lid L 4xEDR s=4 v=4.
+// Whatever lies between the outermost quotes is only text.
 func (p *parser) portComment(port *Port, text string) error {
-	head, tail := text, text
+	head := text
+	tail := text
 	if first := strings.IndexByte(text, '"'); first >= 0 {
-		head, tail = text[:first], text[strings.LastIndexByte(text, '"')+1:]
+		head = text[:first]
+		tail = text[strings.LastIndexByte(text, '"')+1:]
 	}
 	if p.node.Type != attrs.Switch {
 		if err := port.readLID(lex.Cursor(head)); err != nil {
@@ -128,24 +151,38 @@ func (p *parser) portComment(port *Port, text string) error {
 		}
 	}
 	words := strings.Fields(tail)
-	for i, word := range words {
-		afterLID := i >= 2 && strings.EqualFold(words[i-2], "lid") && word[0] >= '0' && word[0] <= '9'
-		rate, ok := namedRate(word)
-		if ok && (afterLID || len(words) == 1) {
-			port.Rate = rate
-			return nil
-		}
-		if ok || afterLID {
-			p.warn(p.at, "%q is not taken as the link's rate: want a comment such as # lid 3 4xEDR", word)
-		}
-	}
+	rate, hasRate := p.rateInComment(words)
 	for _, word := range words {
-		if len(word) > 2 && word[1] == '=' {
-			value := lex.Cursor(word[2:])
-			if _, err := port.Rate.setMask(strings.ToLower(word[:1]), &value); err != nil {
+		key, value, _ := strings.Cut(strings.ToLower(word), "=")
+		if len(key) != 1 || value == "" {
+			continue
+		}
+		if key == "v" {
+			p.setVLCap(port, value)
+		} else if !hasRate {
+			if _, err := port.Rate.setMask(key, new(lex.Cursor(value))); err != nil {
 				return err
 			}
 		}
 	}
+	if hasRate {
+		port.Rate = rate
+	}
 	return nil
+}
+
+// rateInComment finds a rate that stands alone or after a LID. Elsewhere it
+// may be prose, such as "was 4xEDR".
+func (p *parser) rateInComment(words []string) (Rate, bool) {
+	for i, word := range words {
+		followsLID := i >= 2 && strings.EqualFold(words[i-2], "lid") && new(lex.Cursor(word)).AtDigit()
+		rate, isRate := NamedRate(word)
+		if isRate && (followsLID || len(words) == 1) {
+			return rate, true
+		}
+		if isRate || followsLID {
+			p.warn(p.file.at, "%q is not taken as the link's rate: want a comment such as # lid 3 4xEDR", word)
+		}
+	}
+	return Rate{}, false
 }

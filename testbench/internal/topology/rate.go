@@ -14,6 +14,7 @@ type Rate struct {
 }
 
 const (
+	allWidths      = attrs.Width1x | attrs.Width2x | attrs.Width4x | attrs.Width8x | attrs.Width12x
 	baseSpeeds     = attrs.SDR | attrs.DDR | attrs.QDR
 	extendedSpeeds = attrs.FDR | attrs.EDR | attrs.HDR | attrs.NDR
 )
@@ -21,7 +22,8 @@ const (
 // Supported returns what hardware with this rate can do: the rate itself, and
 // the standard widths and speeds below it.
 func (r Rate) Supported() Rate {
-	r.Speed |= (r.Speed.Best() - 1) &^ attrs.FDR10
+	slower := r.Speed.Best() - 1
+	r.Speed |= slower &^ attrs.FDR10
 	r.Width |= attrs.Width1x
 	if r.Width&attrs.Width12x != 0 {
 		r.Width |= attrs.Width8x
@@ -35,6 +37,13 @@ func (r Rate) Supported() Rate {
 	return r
 }
 
+func (r Rate) union(other Rate) Rate {
+	return Rate{Width: r.Width | other.Width, Speed: r.Speed | other.Speed}
+}
+
+// String returns the best that the rate allows, such as 4xEDR.
+func (r Rate) String() string { return r.Width.Best().String() + r.Speed.Best().String() }
+
 // setMask reads the value of one of ibsim's enabled masks. It returns false if
 // key names none.
 func (r *Rate) setMask(key string, value *lex.Cursor) (bool, error) {
@@ -42,16 +51,17 @@ func (r *Rate) setMask(key string, value *lex.Cursor) (bool, error) {
 	var err error
 	switch key {
 	case "w", "width":
-		mask, err = value.Number("width mask", 1, 31)
+		mask, err = value.Number("width mask", 1, uint64(allWidths))
 		r.Width = attrs.Width(mask)
 	case "s", "speed":
 		// A link at an extended speed may report 0 here.
-		if mask, err = value.Number("speed mask", 0, 7); mask == 0 {
+		mask, err = value.Number("speed mask", 0, uint64(baseSpeeds))
+		if mask == 0 {
 			mask = uint64(baseSpeeds)
 		}
 		r.Speed = r.Speed&^baseSpeeds | attrs.Speed(mask)
 	case "e", "extspeed":
-		mask, err = value.Number("extended speed mask", 0, 15)
+		mask, err = value.Number("extended speed mask", 0, uint64(extendedSpeeds/attrs.FDR))
 		r.Speed = r.Speed&^extendedSpeeds | attrs.Speed(mask)*attrs.FDR
 	default:
 		return false, nil
@@ -67,9 +77,12 @@ var (
 	}
 )
 
-// namedRate reads a word such as 4xEDR as the best that a port can do.
-func namedRate(word string) (Rate, bool) {
+// NamedRate reads a word such as 4xEDR as the best that a port can do.
+func NamedRate(word string) (Rate, bool) {
 	width, speed, _ := strings.Cut(strings.ToUpper(word), "X")
-	r := Rate{widthNames[width], speedNames[speed]}
-	return r.Supported(), r.Width != 0 && r.Speed != 0
+	r := Rate{Width: widthNames[width], Speed: speedNames[speed]}
+	if r.Width == 0 || r.Speed == 0 {
+		return Rate{}, false
+	}
+	return r.Supported(), true
 }

@@ -1,4 +1,5 @@
-// Package topology reads fabric descriptions in the format of ibsim and ibnetdiscover.
+// Package topology reads and writes fabric descriptions in the format of ibsim
+// and ibnetdiscover. It also reads the port listings of other tools.
 package topology
 
 import (
@@ -39,10 +40,30 @@ type Node struct {
 	SystemImageGUID attrs.GUID
 	Ports           []Port // by number; only a switch uses entry 0
 	At              Position
+
+	// Device is the name of the node's device on its host, or "" for the default.
+	Device string
+	// Labels has what is printed beside a port, such as "1/2/1", where the file says.
+	Labels map[attrs.PortNum]string
+	// Hardware is how the node differs from the usual.
+	Hardware Hardware
+
+	defaultRate Rate // in force at its line
 }
 
 // NumPorts returns the number of ports that can take a cable.
 func (n *Node) NumPorts() attrs.PortNum { return attrs.PortNum(len(n.Ports) - 1) }
+
+// setLabel keeps the first label that a file gives a port.
+func (n *Node) setLabel(port attrs.PortNum, label string) {
+	if label == "" || n.Labels[port] != "" {
+		return
+	}
+	if n.Labels == nil {
+		n.Labels = map[attrs.PortNum]string{}
+	}
+	n.Labels[port] = strings.Clone(label)
+}
 
 // Port is one port and its cable.
 type Port struct {
@@ -51,6 +72,8 @@ type Port struct {
 	LID  attrs.LID
 	LMC  uint8
 	Rate Rate
+	// VLCap is what a dump's v= says, or 0.
+	VLCap attrs.VLs
 }
 
 // End names a port. Its Node is nil where there is no cable.
@@ -90,10 +113,10 @@ func Qualify(module, name string) string {
 }
 
 func (t *Topology) warn(at Position, format string, args ...any) {
-	switch n := len(t.Warnings); {
-	case n < maxWarnings:
+	switch {
+	case len(t.Warnings) < maxWarnings:
 		t.Warnings = append(t.Warnings, at.String()+": "+fmt.Sprintf(format, args...))
-	case n == maxWarnings:
+	case len(t.Warnings) == maxWarnings:
 		t.Warnings = append(t.Warnings, at.String()+": further warnings are left out")
 	}
 }
