@@ -51,10 +51,14 @@ func TestNamesFollowTheSource(t *testing.T) {
 
 func TestFieldsReachTheirMembers(t *testing.T) {
 	var got, want hw.Port
-	want.GUID, want.LID, want.FECEnabled.HDR, want.EnforceInbound = 1<<63, 0x12345, 0xabcd, true
+	want.GUID = 1 << 63
+	want.LID = 0x12345
+	want.FECEnabled.HDR = 0xabcd
+	want.EnforceInbound = true
 	for name, value := range map[string]uint64{"GUID": 1 << 63, "lid": 0x12345, "FECEnabled.HDR": 0xabcd, "EnforceInbound": 1} {
 		f := schema.Port.Find(name)
-		if f.Set(&got, value); f.Get(&want) != value || f.Config != (name != "GUID") {
+		f.Set(&got, value)
+		if f.Get(&want) != value || f.Config != (name != "GUID") {
 			t.Errorf("%s reads %#x, Config %v", name, f.Get(&want), f.Config)
 		}
 	}

@@ -22,11 +22,12 @@ func (d *Device) decode(data []byte) error {
 		return err
 	}
 	sameDevice := lines[1] == d.guidLine()
-	d.Restored = lines[2] == d.epochLine()
+	d.Restored = lines[2] == d.epochLine() && !d.options.PoweredOn
 	switch {
 	case !d.Restored && d.options.Running:
 		return errors.New("the hardware was last served with another state file")
 	case !d.Restored && !d.options.KeepKeys:
+		d.DroppedKey = bytes.Contains(data, []byte(" MKey "))
 		return nil
 	case !sameDevice && !d.options.Running:
 		return fmt.Errorf("it belongs to another device than %v", d.powerOn.node.GUID)
@@ -56,8 +57,8 @@ func checkedLines(data []byte) ([]string, error) {
 		return nil, errDamaged
 	}
 	isNumber := strings.Trim(written, "0123456789") == ""
-	if written != version && isNumber {
-		return nil, fmt.Errorf("it has version %.8s, and this smad reads version %s", written, version)
+	if isNumber && written != version1 && written != version2 {
+		return nil, fmt.Errorf("it has version %.8s, and this smad reads versions %s and %s", written, version1, version2)
 	}
 	if len(lines) < headerLines || string(data[bodySize:]) != checksumLine(body) {
 		return nil, errDamaged
@@ -70,6 +71,7 @@ const (
 	nodeWords  = 3
 	portWords  = 4
 	tableWords = 6
+	valueWords = 3
 )
 
 // holdsKey reports whether a line is one that KeepKeys carries over a power cycle.
@@ -93,6 +95,10 @@ func (d *Device) decodeLine(words []string) bool {
 		return d.decodePortField(words[1], words[2], words[3])
 	case len(words) == tableWords && words[0] == "table":
 		return d.decodeBlock(words[1], strings.Join(words[2:], " "))
+	case len(words) == valueWords && words[0] == "value":
+		value, err := strconv.ParseUint(words[2], 0, 64)
+		d.values[words[1]] = value
+		return err == nil
 	}
 	return false
 }

@@ -4,6 +4,8 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash/crc32"
+	"maps"
+	"slices"
 	"strconv"
 
 	"github.com/smad/smad/hw/internal/schema"
@@ -19,9 +21,14 @@ import (
 //	port NUMBER FIELD VALUE
 //	table KIND PORT INDEX OFFSET BYTES
 //	crc32 SUM                             of all lines above
+//
+// Version 2 has one more kind of line. A file without one is written as version 1.
+//
+//	value NAME VALUE
 const (
 	magic       = "smad-state "
-	version     = "1"
+	version1    = "1"
+	version2    = "2"
 	headerLines = 3
 
 	// resetWord, alone in the file, is an operator's consent to start afresh.
@@ -42,6 +49,10 @@ func isSaved[T any](f *schema.Field[T]) bool {
 
 // encode appends the whole file to out.
 func (d *Device) encode(out []byte) []byte {
+	version := version1
+	if len(d.values) > 0 {
+		version = version2
+	}
 	out = fmt.Appendf(out, "%s%s\n%s\n%s\n", magic, version, d.guidLine(), d.epochLine())
 	node, _ := d.Node()
 	out = appendFields(out, "node", schema.Node, &node, &d.powerOn.node)
@@ -51,6 +62,9 @@ func (d *Device) encode(out []byte) []byte {
 	}
 	for block, data := range d.Blocks() {
 		out = appendBlock(out, block, data)
+	}
+	for _, name := range slices.Sorted(maps.Keys(d.values)) {
+		out = fmt.Appendf(out, "value %s %#x\n", name, d.values[name])
 	}
 	return append(out, checksumLine(out)...)
 }

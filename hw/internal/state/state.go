@@ -24,6 +24,9 @@ type Options struct {
 	// epoch, so that a file that is missing or from another one is refused. The
 	// epoch then identifies the device, whose GUID may have changed.
 	Running bool
+	// PoweredOn says that the hardware is known to be at power-on, so that the
+	// file is of another epoch whatever it says.
+	PoweredOn bool
 	// KeepKeys carries M_Keys and P_Key tables from one epoch to the next, and
 	// adds the NVRAM features.
 	KeepKeys bool
@@ -42,6 +45,8 @@ type Device struct {
 	*mem.Device
 	// Restored says that Open found the state of this epoch.
 	Restored bool
+	// DroppedKey says that Open gave up an M_Key of another epoch.
+	DroppedKey bool
 
 	options Options
 	info    hw.Info
@@ -52,7 +57,8 @@ type Device struct {
 	saved       snapshot   // what the file holds
 	blocks      []Block    // that the file lists, in order
 	uncommitted []oldBlock // oldest first
-	behind      bool       // the file is out of date in a way that saved does not show
+	values      map[string]uint64
+	behind      bool // the file is out of date in a way that saved does not show
 }
 
 // snapshot is everything but the tables.
@@ -64,7 +70,7 @@ type snapshot struct {
 // Open loads the file into base, a device at power-on, and takes base over.
 // Only what differs from base as it is now is ever saved.
 func Open(base *mem.Device, options Options) (*Device, error) {
-	d := &Device{Device: base, options: options, info: base.Info()}
+	d := &Device{Device: base, options: options, info: base.Info(), values: map[string]uint64{}}
 	d.capture(&d.powerOn)
 	if options.Path == "" {
 		return d, nil
@@ -154,9 +160,31 @@ func (d *Device) change(n attrs.PortNum, apply func() error) error {
 	if err != nil {
 		d.UpdateNode(func(node *hw.Node) { *node = oldNode })
 		d.UpdatePort(n, func(port *hw.Port) { *port = oldPort })
-		d.undoTableWrites()
+		d.Undo()
 	}
 	return err
+}
+
+// ResetPort returns an existing port's settings and tables to their power-on
+// values, from the hardware's side.
+func (d *Device) ResetPort(n attrs.PortNum) {
+	d.Device.ResetPort(n)
+	d.UpdatePort(n, func(p *hw.Port) { p.PortConfig = d.powerOn.ports[n].PortConfig })
+	d.DropTables(func(t hw.Table) bool { return t.Port == n })
+}
+
+// Value returns a number that the back end has noted in this epoch.
+func (d *Device) Value(name string) (value uint64, ok bool) {
+	value, ok = d.values[name]
+	return value, ok
+}
+
+// SetValue notes a number under a name of one word. Save writes it.
+func (d *Device) SetValue(name string, value uint64) {
+	if old, ok := d.values[name]; !ok || old != value {
+		d.values[name] = value
+		d.behind = true
+	}
 }
 
 // Commit implements hw.Committer. It fails only for table writes, which it then undoes.
@@ -166,7 +194,7 @@ func (d *Device) Commit() error {
 	if err == nil || !needed {
 		return nil
 	}
-	d.undoTableWrites()
+	d.Undo()
 	return err
 }
 
@@ -219,4 +247,11 @@ func (d *Device) capture(s *snapshot) {
 	for n := range d.info.Ports() {
 		s.ports[n], _ = d.Port(n)
 	}
+}
+
+// CopyKeys copies a port's M_Key and the settings that go with it.
+func CopyKeys(dst, src *hw.Port) {
+	dst.MKey = src.MKey
+	dst.MKeyProtect = src.MKeyProtect
+	dst.MKeyLease = src.MKeyLease
 }

@@ -121,8 +121,8 @@ func (d *Device) readBlock(block Block, buffer *[BlockSize]byte) []byte {
 	return data
 }
 
-// undoTableWrites takes back what was written since the last save.
-func (d *Device) undoTableWrites() {
+// Undo takes back the table writes since the last save.
+func (d *Device) Undo() {
 	for _, old := range slices.Backward(d.uncommitted) {
 		_ = d.Device.WriteTable(old.Table, old.Offset, old.data[:old.Size(&d.info)]) // it was written before
 	}
