@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/smad/smad/internal/cli"
 )
+
+const programName = "smad"
 
 // exitError ends the program with a status. Its err, if any, is printed as it is.
 type exitError struct {
@@ -23,24 +25,52 @@ type exitError struct {
 func (e exitError) Error() string { return fmt.Sprint("exit status ", e.status) }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	command := rootCommand()
+	root := rootCommand()
 	if filepath.Base(os.Args[0]) == "ibsim" {
-		command.SetArgs(append([]string{"sim"}, os.Args[1:]...))
+		root.SetArgs(append([]string{"sim"}, os.Args[1:]...))
 	}
-	err := command.ExecuteContext(ctx)
-	stop()
-	if err == nil {
-		return
+	ctx := context.Background()
+	root.PersistentPreRun = func(command *cobra.Command, _ []string) {
+		ctx = handleSignals(command)
+		command.SetContext(ctx)
 	}
-	exit, ok := errors.AsType[exitError](err)
-	if !ok {
-		exit = exitError{1, fmt.Errorf("smad: %w", err)}
+	err := root.Execute()
+	if exit, ok := errors.AsType[exitError](err); ok {
+		cli.Exit(ctx, exit.status, exit.err)
 	}
-	if exit.err != nil {
-		fmt.Fprintln(os.Stderr, exit.err)
+	cli.Finish(ctx, programName, err)
+}
+
+const signalsKey = "signals"
+
+// ownSignals are the annotations of a command that passes signals on to another
+// program. Main installs no handler for it.
+var ownSignals = map[string]string{signalsKey: "own"}
+
+// handleSignals returns the context of a command, which SIGINT and SIGTERM end.
+func handleSignals(command *cobra.Command) context.Context {
+	if command.Annotations[signalsKey] == ownSignals[signalsKey] {
+		return context.Background()
 	}
-	os.Exit(exit.status)
+	ctx := cli.CatchSignals()
+	// A program after "--" gets the signal too, and may take its time.
+	if command.ArgsLenAtDash() < 0 {
+		cli.LimitStop(ctx, programName)
+	}
+	return ctx
+}
+
+// sharedCommand adopts a command that a vendor's daemon has too.
+func sharedCommand(shared *cli.Command) *cobra.Command {
+	command := &cobra.Command{
+		Use:     shared.Use,
+		Short:   shared.Short,
+		Long:    shared.Long,
+		Example: shared.Example,
+		RunE:    func(cmd *cobra.Command, args []string) error { return shared.Run(cmd.Context(), args) },
+	}
+	command.Flags().AddFlagSet(shared.Flags)
+	return command
 }
 
 // buildCommands are the commands that only packaging needs.
@@ -48,7 +78,7 @@ var buildCommands []*cobra.Command
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "smad",
+		Use:           programName,
 		Short:         "A Subnet Management Agent for InfiniBand and Omni-Path, and a test bench made of it",
 		SilenceUsage:  true,
 		SilenceErrors: true,

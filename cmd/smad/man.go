@@ -16,8 +16,10 @@ func init() {
 		Args:   cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			root := cmd.Root()
-			root.DisableAutoGenTag, root.CompletionOptions.HiddenDefaultCmd = true, true
-			return doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "smad " + version, Manual: "smad"}, args[0])
+			root.DisableAutoGenTag = true
+			root.CompletionOptions.HiddenDefaultCmd = true
+			header := &doc.GenManHeader{Section: "1", Source: "smad " + version, Manual: "smad"}
+			return doc.GenManTree(root, header, args[0])
 		},
 	})
 }

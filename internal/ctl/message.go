@@ -11,8 +11,15 @@ import (
 	"unicode/utf8"
 )
 
-// DaemonSocket is where smad's daemon listens unless its configuration says otherwise.
-const DaemonSocket = "/run/smad/ctl.sock"
+// DaemonHelp lists a daemon's commands.
+const DaemonHelp = `  status          the node and each of its ports
+  watch           traps, state changes and refused Sets, as they happen
+  port N enable   let a disabled port train again
+  port N disable  take a port's link down, and keep it down
+  port N reset    drop a port's link, and train it again
+  describe TEXT   set the node's description
+  reload          read the configuration again
+  help            this list`
 
 // BenchSocket returns the abstract socket of the bench with this IBSIM_SOCKNAME.
 func BenchSocket(name string) string { return "@" + name + ":smad-ctl" }

@@ -3,7 +3,7 @@ package daemon_test
 import (
 	"context"
 	"fmt"
-	"log/slog"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -11,8 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/smad/smad/agent/daemon"
+	"github.com/smad/smad/agent/daemon/mapped"
 	"github.com/smad/smad/attrs"
-	"github.com/smad/smad/cmd/smad/internal/daemon"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/mem"
 	"github.com/smad/smad/hw/regs/chip"
@@ -102,11 +103,10 @@ func (d *driver) sweep() []attrs.MAD {
 // inProcess runs the daemon here, where its allocations can be counted, and
 // returns a function that makes one more exchange.
 func (d *driver) inProcess() (next func()) {
-	config, err := daemon.Load(d.config)
-	must(d, err)
+	program := daemon.Program{Name: "smad", BackEnds: []daemon.BackEnd{mapped.BackEnd()}}
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan error)
-	go func() { ended <- daemon.Run(ctx, config, slog.New(slog.DiscardHandler)) }()
+	go func() { ended <- program.Run(ctx, daemon.Options{Config: d.config, Stderr: io.Discard}) }()
 	d.Cleanup(func() {
 		stop()
 		must(d, <-ended)

@@ -45,7 +45,7 @@ func TestStatusWatchAndSIGTERM(t *testing.T) {
 	if second.Wait() == nil {
 		t.Error("a second daemon exited with 0")
 	}
-	peertest.WantText(t, second.Output(), "another process serves the window")
+	peertest.WantText(t, second.Output(), "ctl.sock is in use")
 
 	daemon.Signal(syscall.SIGTERM)
 	must(t, daemon.Wait())

@@ -1,13 +1,13 @@
-package daemon
+package backends
 
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path/filepath"
 	"strings"
 
+	"github.com/smad/smad/agent/daemon"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/sysfs"
 	"github.com/smad/smad/hw/umad"
@@ -18,20 +18,18 @@ type umadSection struct {
 	Device string `toml:"device"`
 }
 
-func (s *umadSection) provides() (device, transport bool) { return false, true }
-
-func (s *umadSection) check(c *Config, _ io.Writer) error {
-	if strings.Contains(s.Device, "/") {
-		return fmt.Errorf("%s: [umad] device is a name in %s, not a path", c.path, sysfs.Class)
+func (c *umadSection) Check(s *daemon.Setup) error {
+	if strings.Contains(c.Device, "/") {
+		return s.Errorf("[umad] device is a name in %s, not a path", sysfs.Class)
 	}
 	return nil
 }
 
-func (s *umadSection) open(_ *Config, b *backEnd) error {
-	if info := b.device.Info(); info.Has(hw.OmniPath) {
+func (c *umadSection) Open(s *daemon.Setup) error {
+	if info := s.Device.Info(); info.Has(hw.OmniPath) {
 		return errors.New("[umad] carries only InfiniBand SMPs; use the register mailbox for Omni-Path")
 	}
-	dir, err := s.find(b.device)
+	dir, err := c.find(s.Device)
 	if err != nil {
 		return err
 	}
@@ -39,19 +37,21 @@ func (s *umadSection) open(_ *Config, b *backEnd) error {
 	if err != nil {
 		return err
 	}
-	b.transport, b.closers = transport, append(b.closers, transport)
-	device, err := dir.Overlay(b.device)
+	s.OnClose(transport)
+	s.Transport = transport
+	device, err := dir.Overlay(s.Device)
 	if err != nil {
 		return err
 	}
-	b.device, b.closers = device, append(b.closers, device)
+	s.OnClose(device)
+	s.Device = device
 	return nil
 }
 
 // find returns the named RDMA device, or else the one with the chip's GUID.
-func (s *umadSection) find(chip hw.Device) (sysfs.Dir, error) {
-	if s.Device != "" {
-		return sysfs.Dir(filepath.Join(sysfs.Class, s.Device)), nil
+func (c *umadSection) find(chip hw.Device) (sysfs.Dir, error) {
+	if c.Device != "" {
+		return sysfs.Dir(filepath.Join(sysfs.Class, c.Device)), nil
 	}
 	own, err := chip.Node()
 	if err != nil {
