@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -76,7 +75,7 @@ func (d *Daemon) run(ctx context.Context) error {
 
 // startAndServe is the goroutine that calls the sections and the device.
 func (d *Daemon) startAndServe(ctx context.Context) (err error) {
-	d.started, err = d.program.load(ctx, d.options.Config, io.Discard)
+	d.started, err = d.program.load(ctx, d.options)
 	if err != nil {
 		return err
 	}

@@ -118,9 +118,9 @@ func (p Program) Run(ctx context.Context, options Options) error {
 	return newDaemon(p, options).run(ctx)
 }
 
-// load reads and checks the configuration. The sections' remarks go to notes.
-func (p Program) load(ctx context.Context, path string, notes io.Writer) (*config, error) {
-	c, err := p.readConfig(path)
+// load reads and checks the configuration.
+func (p Program) load(ctx context.Context, options Options) (*config, error) {
+	c, err := p.readConfig(options.Config)
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +128,10 @@ func (p Program) load(ctx context.Context, path string, notes io.Writer) (*confi
 	for _, s := range c.sections {
 		if checker, ok := s.Section.(Checker); ok {
 			setup := newSetup(ctx, c, slog.New(slog.DiscardHandler))
-			setup.Notes = notes
+			if options.Check {
+				setup.Strict = true
+				setup.Notes = options.Stdout
+			}
 			setup.WantsTransport = c.wantsTransportOf(s)
 			mistakes = append(mistakes, checker.Check(setup))
 		}
@@ -137,7 +140,7 @@ func (p Program) load(ctx context.Context, path string, notes io.Writer) (*confi
 }
 
 func (p Program) check(ctx context.Context, options Options) error {
-	if _, err := p.load(ctx, options.Config, options.Stdout); err != nil {
+	if _, err := p.load(ctx, options); err != nil {
 		return err
 	}
 	_, err := fmt.Fprintln(options.Stdout, options.Config, "is valid")

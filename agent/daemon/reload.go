@@ -3,7 +3,6 @@ package daemon
 import (
 	"context"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -29,7 +28,7 @@ func (d *Daemon) Reload(ctx context.Context) (needRestart []string, err error) {
 }
 
 func (d *Daemon) reload(ctx context.Context) (needRestart []string, err error) {
-	next, err := d.program.load(ctx, d.options.Config, io.Discard)
+	next, err := d.program.load(ctx, d.options)
 	if err != nil {
 		return nil, err
 	}

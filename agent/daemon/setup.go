@@ -26,8 +26,10 @@ type Setup struct {
 	KeepKeys  bool
 	// WantsTransport is false if another section gives the transport.
 	WantsTransport bool
-	// Notes takes the remarks that --check prints.
-	Notes io.Writer
+	// Strict is set for --check, which may refuse what a start puts up with.
+	// Notes takes the remarks that it prints.
+	Strict bool
+	Notes  io.Writer
 	// Trace, which is nil without --trace, takes one line with each Write and
 	// never blocks. A trace or a dump shows keys only with ShowKeys.
 	Trace    io.Writer
