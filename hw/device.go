@@ -27,7 +27,8 @@ var (
 // agent answers Busy and tries again with the next SMP.
 //
 // A device may also be a [Committer], [Notifier], [EventFailer], [Diagnoser],
-// [WildcardWriter] or [Counting]. One that wraps another needs Unwrap: see [As].
+// [CommandChecker], [WildcardWriter] or [Counting]. One that wraps another
+// needs an Unwrap method: see [As].
 type Device interface {
 	// Info returns what is fixed for the life of the device.
 	Info() Info

@@ -1,5 +1,7 @@
 package hw
 
+import "github.com/smad/smad/attrs"
+
 // As returns the outermost of a device or transport, and of those that it
 // wraps, that implements the optional interface T. Always look for an optional
 // interface with As, since embedding a Device or a Transport hides its other
@@ -57,4 +59,12 @@ type Diagnoser interface {
 	// VendorDiag copies record index into data. It returns the index of the
 	// next record, 0 after the last; ok is false if there is no such record.
 	VendorDiag(index uint16, data []byte) (next uint16, ok bool)
+}
+
+// CommandChecker is implemented by a device that lacks some commands. The agent
+// asks it before it promises a command that must wait until the reply has left.
+type CommandChecker interface {
+	// CheckCommand returns ErrUnsupported if Control can never carry c out on
+	// this port. It changes nothing.
+	CheckCommand(port attrs.PortNum, c Command) error
 }

@@ -1,4 +1,5 @@
-// Package hwtest is the contract suite that every hw.Device must pass.
+// Package hwtest is the contract suite that every hw.Device and hw.Transport
+// must pass.
 package hwtest
 
 import (
@@ -9,6 +10,7 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/internal/wrapping"
 )
 
 // Fixture is a device at power-on and the test's hand on its cables.
@@ -17,6 +19,9 @@ type Fixture struct {
 	// SetLink gives an external port a working cable, or takes it away. The
 	// link may follow a little later. All ports start without one.
 	SetLink func(port attrs.PortNum, up bool)
+	// Count, if set, makes a hw.Counting device count n more of something. The
+	// suite then checks that each counter wraps, sticks or clears as promised.
+	Count func(port attrs.PortNum, c hw.Counter, n uint64)
 }
 
 // Run checks the contract. It calls open for a fresh device in each subtest.
@@ -25,17 +30,18 @@ func Run(t *testing.T, open func(*testing.T) Fixture) {
 		name  string
 		check func(suite)
 	}{
-		{"PowerOn", suite.powerOn},
-		{"NodeConfig", suite.nodeConfig},
-		{"PortConfig", suite.portConfig},
-		{"Tables", suite.tables},
-		{"PortStates", suite.portStates},
-		{"OmniPathLink", suite.opaLink},
+		{name: "PowerOn", check: suite.powerOn},
+		{name: "NodeConfig", check: suite.nodeConfig},
+		{name: "PortConfig", check: suite.portConfig},
+		{name: "Tables", check: suite.tables},
+		{name: "PortStates", check: suite.portStates},
+		{name: "OmniPathLink", check: suite.opaLink},
+		{name: "Counters", check: suite.counters},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			s := suite{T: t, Fixture: open(t), random: rand.New(rand.NewPCG(1, 2))}
-			info := s.Device.Info()
-			s.info = &info
+			fixture := open(t)
+			info := fixture.Device.Info()
+			s := suite{T: t, Fixture: fixture, info: &info, random: rand.New(rand.NewPCG(1, 2))}
 			s.must(info.Validate())
 			c.check(s)
 		})
@@ -51,8 +57,13 @@ type suite struct {
 
 func (s suite) must(err error) {
 	s.Helper()
+	must(s.T, err)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
 	if err != nil {
-		s.Fatal(err)
+		t.Fatal(err)
 	}
 }
 
@@ -72,57 +83,75 @@ func (s suite) port(n attrs.PortNum) hw.Port {
 
 func (s suite) read(t hw.Table, offset, size int) []byte {
 	s.Helper()
-	data := bytes.Repeat([]byte{0x5a}, size)
+	const junk = 0x5a // shows the bytes that the device leaves unwritten
+	data := bytes.Repeat([]byte{junk}, size)
 	s.must(s.Device.ReadTable(t, offset, data))
 	return data
 }
 
+// patience is how long hardware may take over anything.
+const patience = 10 * time.Second
+
 // eventually waits for something that hardware does in its own time.
-func (s suite) eventually(what string, done func() bool) {
-	s.Helper()
-	for deadline := time.Now().Add(10 * time.Second); !done(); time.Sleep(time.Millisecond) {
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	deadline := time.Now().Add(patience)
+	for !done() {
 		if time.Now().After(deadline) {
-			s.Fatalf("gave up waiting for %s", what)
+			t.Fatalf("gave up waiting for %s", what)
 		}
+		time.Sleep(time.Millisecond)
 	}
 }
 
 func (s suite) powerOn() {
+	s.must(wrapping.Check(s.Device))
 	if s.node().GUID == 0 {
 		s.Error("the node GUID is 0")
 	}
-	firstKeys := "\xff\xff"
-	if s.info.Has(hw.OmniPath) {
-		firstKeys = "\x80\x01\x7f\xff"
-		s.opaPowerOn()
-	}
 	for n := range s.info.Ports() {
-		p := s.port(n)
-		if p.MTUCap == 0 || p.NeighborMTU == 0 || p.NeighborMTU > p.MTUCap {
-			s.Errorf("port %d: NeighborMTU %v with MTUCap %v would be refused when a manager echoes it", n, p.NeighborMTU, p.MTUCap)
+		s.portPowerOn(n)
+		if n == s.info.EndPort(n) {
+			s.endPortPowerOn(n)
 		}
-		if p.OperationalVLs == 0 || p.OperationalVLs > p.VLCap {
-			s.Errorf("port %d: OperationalVLs %v with VLCap %v", n, p.OperationalVLs, p.VLCap)
-		}
-		if p.WidthEnabled&^p.WidthSupported != 0 || p.SpeedEnabled&^p.SpeedSupported != 0 {
-			s.Errorf("port %d enables a width or speed that it does not support", n)
-		}
-		if n != 0 && p.State != attrs.Down {
-			s.Errorf("port %d is %v without a cable", n, p.State)
-		}
-		if n != s.info.EndPort(n) {
-			continue
-		}
-		if p.GUID == 0 || p.MKey != 0 {
-			s.Errorf("end port %d has GUID %v and M_Key %v", n, p.GUID, p.MKey)
-		}
-		if keys := s.read(hw.Table{Kind: hw.PKeys, Port: n}, 0, len(firstKeys)); string(keys) != firstKeys {
-			s.Errorf("end port %d starts with P_Keys %x, want %x", n, keys, firstKeys)
+		if s.info.Has(hw.OmniPath) {
+			s.opaPowerOn(n)
 		}
 	}
-	if size := s.info.TableSize(hw.Table{Kind: hw.Linear}); size > 0 {
-		if lft := s.read(hw.Table{Kind: hw.Linear}, 0, size); bytes.Count(lft, []byte{byte(attrs.NoRoute)}) != size {
-			s.Error("the linear forwarding table starts with routes")
-		}
+	linear := hw.Table{Kind: hw.Linear}
+	size := s.info.TableSize(linear)
+	if size > 0 && bytes.Count(s.read(linear, 0, size), []byte{byte(attrs.NoRoute)}) != size {
+		s.Error("the linear forwarding table starts with routes")
+	}
+}
+
+func (s suite) portPowerOn(n attrs.PortNum) {
+	p := s.port(n)
+	if p.MTUCap == 0 || p.NeighborMTU == 0 || p.NeighborMTU > p.MTUCap {
+		s.Errorf("port %d: NeighborMTU %v with MTUCap %v would be refused when a manager echoes it", n, p.NeighborMTU, p.MTUCap)
+	}
+	if p.OperationalVLs == 0 || p.OperationalVLs > p.VLCap {
+		s.Errorf("port %d: OperationalVLs %v with VLCap %v", n, p.OperationalVLs, p.VLCap)
+	}
+	if p.WidthEnabled&^p.WidthSupported != 0 || p.SpeedEnabled&^p.SpeedSupported != 0 {
+		s.Errorf("port %d enables a width or speed that it does not support", n)
+	}
+	if n != 0 && p.State != attrs.Down {
+		s.Errorf("port %d is %v without a cable", n, p.State)
+	}
+}
+
+func (s suite) endPortPowerOn(n attrs.PortNum) {
+	p := s.port(n)
+	if p.GUID == 0 || p.MKey != 0 {
+		s.Errorf("end port %d has GUID %v and M_Key %v", n, p.GUID, p.MKey)
+	}
+	want := []byte{0xff, 0xff}
+	if s.info.Has(hw.OmniPath) {
+		want = []byte{0x80, 0x01, 0x7f, 0xff}
+	}
+	keys := s.read(hw.Table{Kind: hw.PKeys, Port: n}, 0, len(want))
+	if !bytes.Equal(keys, want) {
+		s.Errorf("end port %d starts with P_Keys %x, want %x", n, keys, want)
 	}
 }

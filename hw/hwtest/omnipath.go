@@ -7,30 +7,36 @@ import (
 )
 
 // opaPowerOn checks what opa-fm would quarantine a node for, or leave it out.
-func (s suite) opaPowerOn() {
-	for t, size := range s.info.Tables() {
-		if t.Kind != hw.LinkSettings {
-			continue
-		}
-		settings, p := (*stl.PortInfo)(s.read(t, 0, size)), s.port(t.Port)
-		if settings.PacketFormatsSupported() == 0 || t.Port != 0 && settings.OverallBufferSpace() == 0 {
-			s.Errorf("port %d has no packet format or no receive buffer", t.Port)
-		}
-		if p.MTUCap < attrs.MTU2048 {
-			s.Errorf("port %d has MTUCap %v, too small for an SMP", t.Port, p.MTUCap)
-		}
-		if want := s.node().GUID&^(3<<30) | attrs.GUID(t.Port-1)<<30; s.info.Type == attrs.CA && p.GUID != want {
-			s.Errorf("port %d has GUID %v, want %v", t.Port, p.GUID, want)
-		}
+func (s suite) opaPowerOn(n attrs.PortNum) {
+	settings := (*stl.PortInfo)(s.read(hw.Table{Kind: hw.LinkSettings, Port: n}, 0, len(stl.PortInfo{})))
+	if settings.PacketFormatsSupported() == 0 {
+		s.Errorf("port %d has no packet format", n)
+	}
+	if n != 0 && settings.OverallBufferSpace() == 0 {
+		s.Errorf("port %d has no receive buffer", n)
+	}
+	p := s.port(n)
+	if p.MTUCap < attrs.MTU2048 {
+		s.Errorf("port %d has MTUCap %v, too small for an SMP", n, p.MTUCap)
+	}
+	if s.info.Type != attrs.CA {
+		return
+	}
+	const portShift = 30 // bits 31 and 30 of a GUID number an adapter's ports
+	want := s.node().GUID&^(3<<portShift) | attrs.GUID(n-1)<<portShift
+	if p.GUID != want {
+		s.Errorf("port %d has GUID %v, want %v", n, p.GUID, want)
 	}
 }
 
 func (s suite) scrambleOPA(n attrs.PortNum, p *hw.Port) {
 	p.InitReason = stl.InitReason(s.bits(4))
 	if n != 0 {
-		p.LID, p.LMC = s.lid(), s.bits(4)
+		p.LID = s.lid()
+		p.LMC = s.bits(4)
 		p.DowngradeEnabled = p.WidthSupported & attrs.Width(s.bits(8))
-		p.ActiveOptimize, p.LED = s.bits(1) == 1, s.flag(hw.LED)
+		p.ActiveOptimize = s.bits(1) == 1
+		p.LED = s.flag(hw.LED)
 	}
 }
 

@@ -48,11 +48,16 @@ func (s suite) command(n attrs.PortNum, c hw.Command, want attrs.PortState) {
 func (s suite) linkChanges(n attrs.PortNum, want attrs.PortState) {
 	s.Helper()
 	seen := false
-	s.eventually("LinkChanged and state "+want.String(), func() bool {
+	eventually(s.T, "LinkChanged and state "+want.String(), func() bool {
 		e, more := s.Device.NextEvent()
-		seen = seen || more && e.Kind == hw.LinkChanged && e.Port == n
+		if more && e.Kind == hw.LinkChanged && e.Port == n {
+			seen = true
+		}
 		return seen && !more && s.port(n).State == want
 	})
+	if failer, ok := hw.As[hw.EventFailer](s.Device); ok {
+		s.must(failer.EventErr())
+	}
 	if s.info.Type != attrs.Switch {
 		return
 	}

@@ -36,17 +36,18 @@ func namesGID(kind hw.EventKind) bool {
 // repeats reports whether an event like e waits, and no reset follows it that
 // would make the agent forget it.
 func (d *Device) repeats(e hw.Event) bool {
-	isReset := e.Kind == hw.Reset || e.Kind == hw.PortReset
 	for _, waiting := range slices.Backward(d.events) {
 		if waiting.Kind == e.Kind && waiting.Port == e.Port {
 			return true
 		}
-		if !isReset && (waiting.Kind == hw.Reset || waiting.Kind == hw.PortReset) {
+		if isReset(waiting.Kind) && !isReset(e.Kind) {
 			return false
 		}
 	}
 	return false
 }
+
+func isReset(kind hw.EventKind) bool { return kind == hw.Reset || kind == hw.PortReset }
 
 // NextEvent implements hw.Device.
 func (d *Device) NextEvent() (hw.Event, bool) {

@@ -29,14 +29,16 @@ type port struct {
 // Omni-Path device's ports are 4x 25 Gb/s, and numbered in bits 31 and 30.
 func New(info hw.Info, guid attrs.GUID) *Device {
 	d := &Device{info: info, ports: make([]port, int(info.NumPorts)+1-int(info.FirstPort()))}
-	d.node.GUID, d.node.SystemImageGUID = guid, guid
-	d.node.DefaultMulticastPrimaryPort, d.node.DefaultMulticastNotPrimaryPort = attrs.NoRoute, attrs.NoRoute
-	abilities := ndrPort
-	if info.Has(hw.OmniPath) {
-		abilities = opaPort
-	}
+	d.node.GUID = guid
+	d.node.SystemImageGUID = guid
+	d.node.DefaultMulticastPrimaryPort = attrs.NoRoute
+	d.node.DefaultMulticastNotPrimaryPort = attrs.NoRoute
 	for n := range d.info.Ports() {
-		d.port(n).Port = abilities(&d.info, n, guid)
+		if info.Has(hw.OmniPath) {
+			d.port(n).Port = opaPort(&d.info, n, guid)
+		} else {
+			d.port(n).Port = ndrPort(&d.info, n, guid)
+		}
 		d.ResetPort(n)
 	}
 	return d
@@ -84,8 +86,9 @@ func (d *Device) Control(n attrs.PortNum, c hw.Command) error {
 	switch {
 	case c == hw.ClearPortStateChange:
 		d.node.PortStateChange = false
-	case n == 0 && c.DropsLink():
-		p.State, p.ConfigurationStarted = attrs.Init, false // port 0 has no cable to lose
+	case n == 0 && c.DropsLink(): // port 0 has no cable to lose
+		p.State = attrs.Init
+		p.ConfigurationStarted = false
 	default:
 		p.Apply(c)
 	}
@@ -104,8 +107,10 @@ func (d *Device) UpdatePort(n attrs.PortNum, change func(*hw.Port)) { change(&d.
 func (d *Device) ResetPort(n attrs.PortNum) {
 	p := d.port(n)
 	p.tables = nil
-	p.State, p.Phys = attrs.Down, attrs.Polling
-	p.PKeyViolations, p.QKeyViolations = 0, 0
+	p.State = attrs.Down
+	p.Phys = attrs.Polling
+	p.PKeyViolations = 0
+	p.QKeyViolations = 0
 	p.PortConfig = hw.PortConfig{
 		WidthEnabled:   p.WidthSupported,
 		SpeedEnabled:   p.SpeedSupported,
@@ -125,7 +130,8 @@ func (d *Device) ResetPort(n attrs.PortNum) {
 		p.OPALink = hw.OPALink{}
 		return
 	}
-	p.State, p.Phys = attrs.Active, attrs.LinkUp
+	p.State = attrs.Active
+	p.Phys = attrs.LinkUp
 	if d.info.Has(hw.EnhancedPort0) || d.info.Has(hw.OmniPath) {
 		p.State = attrs.Init
 	}

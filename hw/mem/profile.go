@@ -8,20 +8,34 @@ import (
 // HCA returns the capacities of a current adapter. Set Type for a router.
 func HCA(ports attrs.PortNum) hw.Info {
 	return hw.Info{
-		Type: attrs.CA, NumPorts: ports, Revision: 0xa1,
+		Type:          attrs.CA,
+		NumPorts:      ports,
+		Revision:      0xa1,
 		Features:      hw.SLMapping | hw.LED | hw.FEC | hw.MellanoxPortInfo,
-		RespTimeValue: 16, GUIDCap: 8, PartitionCap: 128, VLArbHighCap: 8, VLArbLowCap: 8,
+		RespTimeValue: 16,
+		GUIDCap:       8,
+		PartitionCap:  128,
+		VLArbHighCap:  8,
+		VLArbLowCap:   8,
 	}
 }
 
 // Switch returns the capacities of a current switch with a base port 0.
 func Switch(ports attrs.PortNum) hw.Info {
 	return hw.Info{
-		Type: attrs.Switch, NumPorts: ports, Revision: 0xa1,
+		Type:     attrs.Switch,
+		NumPorts: ports,
+		Revision: 0xa1,
 		Features: hw.SLMapping | hw.LED | hw.FEC | hw.MellanoxPortInfo | hw.SetDescription |
 			hw.EnforceInbound | hw.EnforceOutbound | hw.FilterRawInbound | hw.FilterRawOutbound,
-		RespTimeValue: 19, GUIDCap: 1, PartitionCap: 8, VLArbHighCap: 8, VLArbLowCap: 8,
-		PartitionEnforcementCap: 32, LinearCap: 49152, MulticastCap: 8192,
+		RespTimeValue:           19,
+		GUIDCap:                 1,
+		PartitionCap:            8,
+		VLArbHighCap:            8,
+		VLArbLowCap:             8,
+		PartitionEnforcementCap: 32,
+		LinearCap:               49152,
+		MulticastCap:            8192,
 	}
 }
 
@@ -34,10 +48,12 @@ func ndrPort(info *hw.Info, n attrs.PortNum, node attrs.GUID) hw.Port {
 		VLCap:          attrs.VLs8,
 	}
 	if n == info.EndPort(n) {
-		p.GUID, p.VLCap = node+attrs.GUID(n), attrs.VLs4
+		p.GUID = node + attrs.GUID(n)
+		p.VLCap = attrs.VLs4
 	}
 	if n == 0 {
-		p.WidthActive, p.SpeedActive = p.WidthSupported.Best(), p.SpeedSupported.Best()
+		p.WidthActive = p.WidthSupported.Best()
+		p.SpeedActive = p.SpeedSupported.Best()
 	}
 	return p
 }

@@ -2,11 +2,11 @@ package mem
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/internal/bounds"
 )
 
 // table holds a table up to the last byte that was changed; the rest still has
@@ -19,8 +19,8 @@ type table struct {
 
 // find returns the stored table, or nil if it was never changed.
 func (d *Device) find(t hw.Table, offset, length int) (*table, error) {
-	if size := d.info.TableSize(t); size == 0 || offset < 0 || offset > size-length {
-		return nil, fmt.Errorf("table %+v has no %d bytes at %d", t, length, offset)
+	if err := bounds.Check(&d.info, t, offset, length); err != nil {
+		return nil, err
 	}
 	tables := d.port(t.Port).tables
 	for i := range tables {
@@ -59,7 +59,9 @@ func (d *Device) WriteTable(t hw.Table, offset int, src []byte) error {
 		p.tables = append(p.tables, table{kind: t.Kind, index: t.Index})
 		stored = &p.tables[len(p.tables)-1]
 	}
-	if have, end := len(stored.data), offset+len(src); have < end {
+	have := len(stored.data)
+	end := offset + len(src)
+	if have < end {
 		stored.data = slices.Grow(stored.data, end-have)[:end]
 		d.powerOn(t, have, stored.data[have:])
 	}
@@ -71,16 +73,16 @@ func (d *Device) WriteTable(t hw.Table, offset int, src []byte) error {
 func (d *Device) powerOn(t hw.Table, offset int, dst []byte) {
 	clear(dst)
 	var head string
-	switch kind := t.Kind; {
-	case kind == hw.Linear || kind == hw.PortGroupForwarding:
+	switch {
+	case t.Kind == hw.Linear || t.Kind == hw.PortGroupForwarding:
 		for i := range dst {
 			dst[i] = byte(attrs.NoRoute)
 		}
 	case d.info.Has(hw.OmniPath):
 		head = opaPowerOn(t, d.info.Type)
-	case kind == hw.PKeys:
+	case t.Kind == hw.PKeys:
 		head = "\xff\xff"
-	case kind == hw.VLArbLow:
+	case t.Kind == hw.VLArbLow:
 		head = "\x00\x01" // every SL maps to VL 0, which needs a weight to send
 	}
 	if offset < len(head) {
@@ -91,7 +93,8 @@ func (d *Device) powerOn(t hw.Table, offset int, dst []byte) {
 func (d *Device) isPowerOn(t hw.Table, offset int, src []byte) bool {
 	var block [64]byte
 	for chunk := range slices.Chunk(src, len(block)) {
-		if d.powerOn(t, offset, block[:]); !bytes.HasPrefix(block[:], chunk) {
+		d.powerOn(t, offset, block[:])
+		if !bytes.HasPrefix(block[:], chunk) {
 			return false
 		}
 		offset += len(chunk)
