@@ -58,7 +58,8 @@ type Options struct {
 	// Trace gets every packet, decoded. M_Keys are hidden unless ShowKeys is set.
 	Trace    io.Writer
 	ShowKeys bool
-	// Capture gets every packet in pcap format, keys included.
+	// Capture gets every packet in pcap format, keys included. The bench stands
+	// still while it writes to Trace, Capture or Log.
 	Capture io.Writer
 	// Log gets warnings, and what the Verbose command asks for. The default is
 	// slog.Default().
@@ -88,7 +89,8 @@ func New(text string, options Options) (*Bench, error) {
 }
 
 func build(name string, r io.Reader, o Options) (*Bench, error) {
-	o.Log, o.SocketName = cmp.Or(o.Log, slog.Default()), cmp.Or(o.SocketName, "sim")
+	o.Log = cmp.Or(o.Log, slog.Default())
+	o.SocketName = cmp.Or(o.SocketName, "sim")
 	t, err := topology.Read(name, r, topology.Options{AllowDuplicateGUIDs: o.AllowDuplicateGUIDs})
 	if err != nil {
 		return nil, err
@@ -97,8 +99,12 @@ func build(name string, r io.Reader, o Options) (*Bench, error) {
 		o.Log.Warn(warning)
 	}
 	f, err := fabric.New(t, fabric.Options{
-		OmniPath: o.OmniPath,
-		RealTime: o.RealTime, GIDTraps: o.GIDTraps, Seed: o.Seed, LinearCap: o.LinearCap, MulticastCap: o.MulticastCap,
+		OmniPath:     o.OmniPath,
+		RealTime:     o.RealTime,
+		GIDTraps:     o.GIDTraps,
+		Seed:         o.Seed,
+		LinearCap:    o.LinearCap,
+		MulticastCap: o.MulticastCap,
 	})
 	if err != nil {
 		return nil, err
@@ -136,29 +142,34 @@ func (b *Bench) prepare(commands []topology.Command, o Options) (err error) {
 func (b *Bench) Advance(d time.Duration) { b.fabric.Wait(d) }
 
 // Nodes returns the nodes' ids, in the topology's order.
-func (b *Bench) Nodes() []string {
-	ids := make([]string, len(b.fabric.Nodes))
-	for i, n := range b.fabric.Nodes {
-		ids[i] = n.ID
-	}
+func (b *Bench) Nodes() (ids []string) {
+	b.fabric.Do(func() {
+		for _, n := range b.fabric.Nodes {
+			ids = append(ids, n.ID)
+		}
+	})
 	return ids
 }
 
-// Inspect lets fn read a node's device while the bench stands still. fn must
-// not call the bench.
-func (b *Bench) Inspect(node string, fn func(hw.Device)) error {
-	n, _, err := b.fabric.Lookup(node)
-	if err == nil {
-		b.fabric.Do(func() { fn(n.Chip) })
-	}
+// Inspect lets fn read a node's device while the bench stands still. The node
+// is named by id, description or GUID. fn must not call the bench.
+func (b *Bench) Inspect(node string, fn func(hw.Device)) (err error) {
+	b.fabric.Do(func() {
+		var n *fabric.Node
+		n, _, err = b.fabric.Find(node)
+		if err == nil {
+			fn(n.Chip)
+		}
+	})
 	return err
 }
 
 // Watch calls fn with what each agent does, until stop is called. fn must not
 // block or call the bench.
 func (b *Bench) Watch(fn func(node string, r agent.Report)) (stop func()) {
+	watcher := func(n *fabric.Node, r agent.Report) { fn(n.ID, r) }
 	var remove func()
-	b.fabric.Do(func() { remove = b.fabric.Watch(func(n *fabric.Node, r agent.Report) { fn(n.ID, r) }) })
+	b.fabric.Do(func() { remove = b.fabric.Watch(watcher) })
 	return func() { b.fabric.Do(remove) }
 }
 

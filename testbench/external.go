@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/smad/smad/testbench/internal/external"
-	"github.com/smad/smad/testbench/internal/fabric"
 )
 
 // External takes a node's agent away and makes the register window dir/regs its
@@ -15,27 +14,29 @@ import (
 //
 // It needs the RealTime option. Watch hears nothing of such a node.
 func (b *Bench) External(node, dir string) (err error) {
-	s := b.service
-	if !s.options.RealTime {
+	if !b.service.options.RealTime {
 		return errors.New("an external node needs the RealTime option")
 	}
-	b.fabric.Do(func() {
-		var port *fabric.Port
-		if port, err = b.fabric.HostPort(node); err != nil {
-			return
-		}
-		if port.Node.External {
-			err = fmt.Errorf("%q is external already", port.Node.ID)
-			return
-		}
-		var detach func()
-		if detach, err = external.Attach(port.Node, dir, s.options.GIDTraps, s.options.Log); err == nil {
-			s.closers = append(s.closers, detach)
-			b.fabric.OnLostMemory(func() {
-				s.err = errors.New("the register window of an external node was shortened")
-				s.quit()
-			})
-		}
-	})
+	b.fabric.Do(func() { err = b.service.makeExternal(node, dir) })
 	return err
+}
+
+func (s *service) makeExternal(node, dir string) error {
+	port, err := s.fabric.HostPort(node)
+	if err != nil {
+		return err
+	}
+	if port.Node.External {
+		return fmt.Errorf("%q is external already", port.Node.ID)
+	}
+	detach, err := external.Attach(port.Node, dir, s.options.GIDTraps, s.options.Log)
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, detach)
+	s.fabric.OnLostMemory(func() {
+		s.err = errors.New("the register window of an external node was shortened")
+		s.quit()
+	})
+	return nil
 }

@@ -19,11 +19,12 @@ const (
 	// another program.
 	patience = 5 * time.Second
 	maxInbox = 1024
-	// hostTID marks the TIDs of Request, apart from those of socket clients.
-	hostTID = 0xffff << 48
+	// A TID's upper half names its sender. hostTID sets hosts apart from socket clients.
+	hostTID     = 0xffff << 48
+	senderShift = 32
 )
 
-// Host is a test's seat on one end port, where a manager or a tool would sit.
+// Host is a test's own software on one end port, in place of a manager or a tool.
 // Use it from one goroutine at a time.
 type Host struct {
 	fabric *fabric.Fabric
@@ -32,23 +33,33 @@ type Host struct {
 	inbox  chan attrs.MAD
 
 	// Guarded by the fabric's lock.
-	isSM   bool
-	tid    uint64
-	awaits chan attrs.MAD // the reply to tid
+	isSM     bool
+	sender   uint64         // the upper half of its TIDs, in place
+	sequence uint32         // the lower half, of the last Request
+	awaited  chan attrs.MAD // gets the reply to that
 }
 
-// Attach sits down at a node, named by id or description: "H0", or "H0[2]" to
-// pick a port. "" is the topology's first node.
+// Attach puts a host on a node, named by id, description or GUID: "H0", or
+// "H0[2]" to pick a port. "" is the topology's first node.
 func (b *Bench) Attach(node string) (h *Host, err error) {
-	b.fabric.Do(func() {
-		var port *fabric.Port
-		if port, err = b.fabric.HostPort(node); err == nil {
-			b.service.hosts++
-			h = &Host{fabric: b.fabric, port: port, inbox: make(chan attrs.MAD, maxInbox), tid: hostTID | uint64(b.service.hosts)<<32}
-			h.stop = port.Listen(h.receive)
-		}
-	})
+	b.fabric.Do(func() { h, err = b.service.newHost(node) })
 	return h, err
+}
+
+func (s *service) newHost(node string) (*Host, error) {
+	port, err := s.fabric.HostPort(node)
+	if err != nil {
+		return nil, err
+	}
+	s.hosts++
+	h := &Host{
+		fabric: s.fabric,
+		port:   port,
+		inbox:  make(chan attrs.MAD, maxInbox),
+		sender: hostTID | uint64(s.hosts)<<senderShift,
+	}
+	h.stop = port.Listen(h.receive)
+	return h, nil
 }
 
 // Close leaves the port.
@@ -69,20 +80,26 @@ func (h *Host) SetSM(on bool) {
 }
 
 func (h *Host) receive(p *fabric.Packet) bool {
-	m, box := p.MAD, h.inbox
-	switch {
-	case m.Method().IsResponse() && m.TID() == h.tid && h.awaits != nil:
-		box = h.awaits
-	case m.Method().IsResponse() && m.TID()>>32 != h.tid>>32:
+	m := p.MAD
+	if !h.takes(m) {
 		return false
-	case !m.Method().IsResponse() && m.Method() != attrs.MethodTrap && !h.isSM:
-		return false
+	}
+	box := h.inbox
+	if h.awaited != nil && m.Method().IsResponse() && uint32(m.TID()) == h.sequence {
+		box = h.awaited
 	}
 	select {
 	case box <- slices.Clone(m):
 	default:
 	}
 	return true
+}
+
+func (h *Host) takes(m attrs.MAD) bool {
+	if m.Method().IsResponse() {
+		return m.TID()>>senderShift == h.sender>>senderShift
+	}
+	return h.isSM || m.Method() == attrs.MethodTrap
 }
 
 // Inbox holds what has reached the host unasked, oldest first: traps, requests
@@ -103,7 +120,7 @@ func (h *Host) send(to attrs.LID, m attrs.MAD) error {
 	}
 	out := fabric.NewPacket(hw.Packet{MAD: m, DLID: to, PKey: h.port.DefaultPKey()})
 	if !m.Method().IsResponse() {
-		out.MAD.SetTID(h.tid>>32<<32 | uint64(uint32(m.TID())))
+		out.MAD.SetTID(h.sender | uint64(uint32(m.TID())))
 	}
 	if outcome := h.fabric.Send(h.port, out); outcome.Dropped != "" {
 		return fmt.Errorf("%w: dropped at %v: %s", ErrNoReply, outcome.At, outcome.Dropped)
@@ -117,13 +134,15 @@ func (h *Host) Request(to attrs.LID, m attrs.MAD) (attrs.MAD, error) {
 	reply := make(chan attrs.MAD, 1)
 	var err error
 	h.fabric.Do(func() {
-		h.tid = h.tid>>32<<32 | uint64(uint32(h.tid)+1)
-		if h.awaits, m = reply, slices.Clone(m); m.Valid() {
-			m.SetTID(h.tid)
+		h.sequence++
+		h.awaited = reply
+		request := slices.Clone(m)
+		if request.Valid() {
+			request.SetTID(uint64(h.sequence))
 		}
-		err = h.send(to, m)
+		err = h.send(to, request)
 	})
-	defer h.fabric.Do(func() { h.awaits = nil })
+	defer h.fabric.Do(func() { h.awaited = nil })
 	if err != nil {
 		return nil, err
 	}

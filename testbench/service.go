@@ -31,14 +31,21 @@ type service struct {
 }
 
 func newService(f *fabric.Fabric, o Options) *service {
-	s := &service{fabric: f, options: o, stopDropLog: func() {}, started: make(chan struct{}), done: make(chan struct{})}
+	s := &service{
+		fabric:      f,
+		options:     o,
+		stopDropLog: func() {},
+		started:     make(chan struct{}),
+		done:        make(chan struct{}),
+	}
 	s.quit = sync.OnceFunc(func() { close(s.done) })
 	f.Counters = s.counters.Answer
 	return s
 }
 
 func (s *service) Start() error {
-	switch o := s.options; {
+	o := s.options
+	switch {
 	case s.ibsim != nil:
 		return nil
 	case !o.RealTime:
@@ -46,11 +53,11 @@ func (s *service) Start() error {
 	case o.UDP.IsValid() && !o.UDP.Addr().Is4():
 		return errors.New("ibsim's clients speak only IPv4")
 	}
-	server, err := ibsim.Listen(s.fabric, s.options.SocketName, s.options.UDP, s.note)
+	server, err := ibsim.Listen(s.fabric, o.SocketName, o.UDP, s.note)
 	if err != nil {
 		return err
 	}
-	devices, err := umadsock.Listen(s.fabric, s.options.SocketName)
+	devices, err := umadsock.Listen(s.fabric, o.SocketName)
 	if err != nil {
 		server.Close()
 		return err
@@ -76,9 +83,14 @@ func (s *service) close() {
 	s.quit()
 }
 
-// note logs at verbosity 1.
+// The verbosities from which clients and dropped packets are logged.
+const (
+	logClients = 1
+	logDrops   = 2
+)
+
 func (s *service) note(message string, args ...any) {
-	if s.verbosity > 0 {
+	if s.verbosity >= logClients {
 		s.options.Log.Info(message, args...)
 	}
 }
@@ -87,7 +99,8 @@ func (s *service) Verbosity() int { return s.verbosity }
 
 func (s *service) SetVerbosity(level int) {
 	s.stopDropLog()
-	if s.verbosity = level; level < 2 {
+	s.verbosity = level
+	if level < logDrops {
 		return
 	}
 	s.stopDropLog = s.fabric.Tap(func(at *fabric.Port, p *fabric.Packet, dropped fabric.Reason) {

@@ -6,11 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
+	"math"
 	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/smad/smad/internal/closers"
 	"github.com/smad/smad/internal/ctl"
+	"github.com/smad/smad/internal/sock"
 	"github.com/smad/smad/testbench"
 )
 
@@ -32,112 +36,169 @@ stops whatever CMD leaves running, and exits with its status.`,
 		Example: `  smad sim -s fabric.topo
   ibsim-run opensm
   smad sim fabric.topo -- ibnetdiscover`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if dash := cmd.ArgsLenAtDash(); dash > 0 {
-				if args, flags.job.command = args[:dash], args[dash:]; len(flags.job.command) == 0 {
-					return errors.New("want a command after --")
-				}
-			}
-			switch {
-			case flags.version:
-				fmt.Fprintln(cmd.OutOrStdout(), versionLine())
-				return nil
-			case flags.usage:
-				return cmd.Help()
-			case len(args) != 1:
-				return errors.New("want one topology file; see smad sim --help")
-			}
-			if err := flags.resolve(cmd.Flags()); err != nil {
-				return err
-			}
-			return runSim(cmd.Context(), args[0], &flags)
-		},
+		RunE: func(cmd *cobra.Command, args []string) error { return parseAndRunSim(cmd, args, &flags) },
 	}
 	flags.declare(command.Flags())
 	flags.job.declare(command.Flags())
 	return command
 }
 
-func runSim(ctx context.Context, topology string, flags *simFlags) error {
-	options := flags.bench
-	options.Output, options.Log = os.Stdout, plainLog()
-	if len(flags.job.command) > 0 {
-		options.SocketName = privateSocketName()
-	}
-	if flags.trace {
-		options.Trace = os.Stderr
-	}
-	if flags.outputFile != "" {
-		f, err := os.Create(flags.outputFile)
-		if err != nil {
-			return err
-		}
-		defer f.Close()
-		options.Output = f
-	}
-	if flags.pcapFile != "" {
-		f, err := createPrivate(flags.pcapFile)
-		if err != nil {
-			return err
-		}
-		defer f.Close()
-		options.Capture = f
-	}
-
-	// Loading may wait for a pipe, and has nothing to tidy up if it is interrupted.
-	loaded := context.AfterFunc(ctx, func() { os.Exit(loadFailure) })
-	bench, err := testbench.Load(topology, options)
-	if loaded(); err != nil {
-		return exitError{loadFailure, err}
-	}
-	defer bench.Close()
-	if err := attachExternal(bench, flags.external); err != nil {
-		return err
-	}
-	if err := attachUplinks(bench, flags.uplinks); err != nil {
-		return err
-	}
-	control, err := ctl.Listen(ctl.BenchSocket(options.SocketName), bench)
-	if err != nil {
-		return fmt.Errorf("%w; set another IBSIM_SOCKNAME", err)
-	}
-	defer control.Close()
-	bench.Watch(control.Publish)
-	if err := bench.Run(fmt.Sprint("Verbose ", min(flags.verbosity, 255)), nil); err != nil {
-		return err
-	}
-	if len(flags.job.command) > 0 {
-		return flags.job.runOn(bench)
-	}
-	if flags.start {
-		if err := bench.Run("Start", nil); err != nil {
-			return err
+func parseAndRunSim(cmd *cobra.Command, args []string, flags *simFlags) error {
+	if dash := cmd.ArgsLenAtDash(); dash > 0 {
+		flags.job.command = args[dash:]
+		args = args[:dash]
+		if len(flags.job.command) == 0 {
+			return errors.New("want a command after --")
 		}
 	}
-
-	printBanner(options.Output, flags)
-	if !flags.noConsole {
-		go runConsole(bench, os.Stdin, options.Output)
+	switch {
+	case flags.version:
+		fmt.Fprintln(cmd.OutOrStdout(), versionLine())
+		return nil
+	case flags.usage:
+		return cmd.Help()
+	case len(args) != 1:
+		return errors.New("want one topology file; see smad sim --help")
 	}
-	select {
-	case <-ctx.Done():
-	case <-bench.Done():
+	if err := flags.resolve(cmd.Flags()); err != nil {
+		return err
 	}
-	return bench.Err()
+	s := &simulation{flags: flags, options: flags.bench}
+	defer s.opened.Close()
+	if err := s.prepare(cmd.Context(), args[0]); err != nil {
+		return err
+	}
+	return s.run(cmd.Context())
 }
 
-// createPrivate empties or creates a file that only its owner can read.
-func createPrivate(path string) (*os.File, error) {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+// simulation is one run of smad sim.
+type simulation struct {
+	flags   *simFlags
+	options testbench.Options
+	bench   *testbench.Bench
+	files   []*outputFile
+	opened  closers.List
+}
+
+// prepare does all that can refuse the start, and only then empties the output files.
+func (s *simulation) prepare(ctx context.Context, topology string) error {
+	if len(s.flags.job.command) > 0 {
+		s.options.SocketName = privateSocketName()
+	}
+	if err := s.checkSocketName(); err != nil {
+		return err
+	}
+	if err := s.openOutputs(); err != nil {
+		return err
+	}
+	if err := s.load(ctx, topology); err != nil {
+		return err
+	}
+	if err := attachExternal(s.bench, s.flags.external); err != nil {
+		return err
+	}
+	if err := attachUplinks(s.bench, s.flags.uplinks); err != nil {
+		return err
+	}
+	if err := s.listen(); err != nil {
+		return err
+	}
+	for _, file := range s.files {
+		if err := file.Begin(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkSocketName refuses a second bench before it touches the first one's
+// windows and netdevs.
+func (s *simulation) checkSocketName() error {
+	listener, err := sock.Listen(ctl.BenchSocket(s.options.SocketName))
+	if err != nil {
+		return errSocketName(err)
+	}
+	return listener.Close()
+}
+
+func errSocketName(err error) error { return fmt.Errorf("%w; set another IBSIM_SOCKNAME", err) }
+
+func (s *simulation) openOutputs() (err error) {
+	stderr := spoolStderr()
+	s.opened.Add(stderr)
+	log.SetOutput(stderr)
+	s.options.Log = plainLog()
+	s.options.Output = os.Stdout
+	if s.flags.trace {
+		s.options.Trace = stderr
+	}
+	if s.flags.outputFile != "" {
+		s.options.Output, err = s.openFile(s.flags.outputFile, 0o666)
+		if err != nil {
+			return err
+		}
+	}
+	if s.flags.pcapFile != "" {
+		s.options.Capture, err = s.openFile(s.flags.pcapFile, privateMode)
+	}
+	return err
+}
+
+func (s *simulation) openFile(path string, mode os.FileMode) (io.Writer, error) {
+	file, err := openOutput(path, mode, s.options.Log)
 	if err != nil {
 		return nil, err
 	}
-	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
-		if err := f.Chmod(0o600); err != nil { // it may have existed
-			return nil, errors.Join(err, f.Close())
-		}
+	s.opened.Add(file)
+	s.files = append(s.files, file)
+	return file, nil
+}
+
+func (s *simulation) load(ctx context.Context, topology string) (err error) {
+	// Loading may wait for a pipe, and has nothing to tidy up if it is interrupted.
+	stopWatching := context.AfterFunc(ctx, func() { os.Exit(loadFailure) })
+	defer stopWatching()
+	s.bench, err = testbench.Load(topology, s.options)
+	if err != nil {
+		return exitError{status: loadFailure, err: err}
 	}
-	return f, nil
+	s.opened.AddFunc(s.bench.Close)
+	return nil
+}
+
+// listen opens the control socket and, unless the console is to, the clients' sockets.
+func (s *simulation) listen() error {
+	control, err := ctl.Listen(ctl.BenchSocket(s.options.SocketName), s.bench)
+	if err != nil {
+		return errSocketName(err)
+	}
+	s.opened.AddFunc(control.Close)
+	s.bench.Watch(control.Publish)
+	if err := s.bench.Run(fmt.Sprint("Verbose ", min(s.flags.verbosity, math.MaxUint8)), nil); err != nil {
+		return err
+	}
+	if s.flags.start || len(s.flags.job.command) > 0 {
+		return s.bench.Run("Start", nil)
+	}
+	return nil
+}
+
+func (s *simulation) run(ctx context.Context) error {
+	if len(s.flags.job.command) > 0 {
+		return s.flags.job.runOn(s.bench)
+	}
+	// A reader of the console that stalls holds up only this goroutine.
+	go func() {
+		printBanner(s.options.Output, s.flags)
+		if !s.flags.noConsole {
+			runConsole(s.bench, os.Stdin, s.options.Output)
+		}
+	}()
+	select {
+	case <-ctx.Done():
+	case <-s.bench.Done():
+	}
+	return s.bench.Err()
 }
 
 // printBanner prints ibsim's lines, which scripts wait for. Unlike ibsim's,

@@ -65,12 +65,15 @@ const (
 // resolve completes the bench's options from the other flags.
 func (s *simFlags) resolve(f *pflag.FlagSet) error {
 	o := &s.bench
-	o.RealTime, o.SocketName = true, socketName()
-	o.LinearCap, o.MulticastCap = min(o.LinearCap, maxLinearCap), min(o.MulticastCap, maxMulticastCap)
+	o.RealTime = true
+	o.SocketName = socketName()
+	o.LinearCap = min(o.LinearCap, maxLinearCap)
+	o.MulticastCap = min(o.MulticastCap, maxMulticastCap)
 	if !f.Changed("seed") {
 		o.Seed = rand.Uint64()
 	}
-	if o.OmniPath = strings.EqualFold(s.fabric, "opa"); !o.OmniPath && !strings.EqualFold(s.fabric, "ib") {
+	o.OmniPath = strings.EqualFold(s.fabric, "opa")
+	if !o.OmniPath && !strings.EqualFold(s.fabric, "ib") {
 		return fmt.Errorf("unknown fabric %q: want ib or opa", s.fabric)
 	}
 	if s.noConsole && !s.start {

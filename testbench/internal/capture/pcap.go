@@ -19,6 +19,8 @@ type (
 	recordHeader struct{ Seconds, Microseconds, Captured, Length uint32 }
 )
 
+const pcapMagic = 0xa1b2c3d4
+
 // Wireshark reads InfiniBand inside ERF records, and not under its own link type.
 const (
 	linkTypeERF   = 197
@@ -30,7 +32,8 @@ const (
 // Pcap writes each packet to a capture as its sender emits it. A write error
 // goes to failed, and ends the capture.
 func Pcap(f *fabric.Fabric, w io.Writer, failed func(error)) error {
-	if err := binary.Write(w, binary.LittleEndian, fileHeader{Magic: 0xa1b2c3d4, Major: 2, Minor: 4, SnapLength: 1 << 16, LinkType: linkTypeERF}); err != nil {
+	header := fileHeader{Magic: pcapMagic, Major: 2, Minor: 4, SnapLength: 1 << 16, LinkType: linkTypeERF}
+	if err := binary.Write(w, binary.LittleEndian, header); err != nil {
 		return err
 	}
 	start := time.Now().Add(-f.Now())
@@ -39,11 +42,7 @@ func Pcap(f *fabric.Fabric, w io.Writer, failed func(error)) error {
 		if dropped != "" {
 			return
 		}
-		at := start.Add(f.Now())
-		record := erfRecord(at, p)
-		size := uint32(len(record))
-		header, _ := binary.Append(nil, binary.LittleEndian, recordHeader{uint32(at.Unix()), uint32(at.Nanosecond() / 1000), size, size})
-		if _, err := w.Write(append(header, record...)); err != nil {
+		if _, err := w.Write(pcapRecord(start.Add(f.Now()), p)); err != nil {
 			stop()
 			failed(err)
 		}
@@ -51,12 +50,27 @@ func Pcap(f *fabric.Fabric, w io.Writer, failed func(error)) error {
 	return nil
 }
 
+func pcapRecord(at time.Time, p *fabric.Packet) []byte {
+	erf := erfRecord(at, p)
+	header := recordHeader{
+		Seconds:      uint32(at.Unix()),
+		Microseconds: uint32(at.Nanosecond() / 1000),
+		Captured:     uint32(len(erf)),
+		Length:       uint32(len(erf)),
+	}
+	record, _ := binary.Append(nil, binary.LittleEndian, header) // its size is fixed
+	return append(record, erf...)
+}
+
 func erfRecord(at time.Time, p *fabric.Packet) []byte {
 	d := p.Datagram()
-	record := d.Append(make([]byte, erfHeaderSize))
-	binary.LittleEndian.PutUint64(record, uint64(at.Unix())<<32|uint64(at.Nanosecond())<<32/uint64(time.Second))
-	record[8], record[9] = erfInfiniBand, erfVarying
-	binary.BigEndian.PutUint16(record[10:], uint16(len(record)))
-	binary.BigEndian.PutUint16(record[14:], uint16(len(record)-erfHeaderSize))
-	return record
+	packet := d.Append(nil)
+	fraction := uint64(at.Nanosecond()) << 32 / uint64(time.Second)
+	record := make([]byte, 0, erfHeaderSize+len(packet))
+	record = binary.LittleEndian.AppendUint64(record, uint64(at.Unix())<<32|fraction)
+	record = append(record, erfInfiniBand, erfVarying)
+	record = binary.BigEndian.AppendUint16(record, uint16(erfHeaderSize+len(packet)))
+	record = binary.BigEndian.AppendUint16(record, 0) // packets lost
+	record = binary.BigEndian.AppendUint16(record, uint16(len(packet)))
+	return append(record, packet...)
 }

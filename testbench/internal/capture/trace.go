@@ -49,7 +49,8 @@ func decode(m attrs.MAD, showKeys bool) (fields attrs.Fields) {
 		fields = append(fields, stl.Fields(m)...)
 	}
 	for i, field := range fields {
-		if key, isKey := field.Value.(attrs.MKey); isKey && showKeys {
+		key, isKey := field.Value.(attrs.MKey)
+		if isKey && showKeys {
 			fields[i].Value = attrs.GUID(key) // which prints in hexadecimal
 		}
 	}

@@ -14,15 +14,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"runtime/debug"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/smad/smad/agent"
-	"github.com/smad/smad/attrs"
-	"github.com/smad/smad/hw"
-	"github.com/smad/smad/testbench/internal/lex"
 )
 
 // Fabric is a set of nodes and the cables between them.
@@ -83,9 +78,7 @@ func (f *Fabric) surviveLostMemory() {
 		panic(cause)
 	}
 	f.inFlight = false
-	for _, fn := range f.onLostMemory {
-		(*fn)()
-	}
+	runAll(f.onLostMemory)
 }
 
 // settle polls the agents that have news, and trains the links that can.
@@ -129,42 +122,6 @@ func (f *Fabric) Lookup(name string) (*Node, *Port, error) {
 		return p.Node, p, nil
 	}
 	return nil, nil, fmt.Errorf("node %q not found", name)
-}
-
-// HostPort returns the end port where software attaches. name is a node's id
-// or description, with [port] to pick one; "" is the first node, or on Omni-Path,
-// whose tools do not run on switches, the first adapter.
-func (f *Fabric) HostPort(name string) (*Port, error) {
-	if name == "" {
-		first := slices.IndexFunc(f.Nodes, func(n *Node) bool { return !n.IsSwitch() || !n.Info.Has(hw.OmniPath) })
-		return f.Nodes[max(first, 0)].DefaultPort(), nil
-	}
-	if n := f.named(name); n != nil {
-		return n.DefaultPort(), nil
-	}
-	if i := strings.LastIndexByte(name, '['); i > 0 {
-		suffix := lex.Cursor(name[i:])
-		number, _, err := suffix.Port()
-		if n := f.named(strings.Trim(name[:i], `"`)); n != nil && err == nil && suffix == "" {
-			if p := n.Port(attrs.PortNum(number)); p != nil && p == p.End() {
-				return p, nil
-			}
-			return nil, fmt.Errorf("%q has no port %d that software can use", n.ID, number)
-		}
-	}
-	return nil, fmt.Errorf("node %q not found", name)
-}
-
-func (f *Fabric) named(name string) *Node {
-	if n := f.byID[name]; n != nil {
-		return n
-	}
-	for _, n := range f.Nodes {
-		if n.State().Description.String() == name {
-			return n
-		}
-	}
-	return nil
 }
 
 // Now returns the time on the fabric's clock.

@@ -17,3 +17,9 @@ func (h *hooks[T]) insert(at int, hook *T) (remove func()) {
 		}
 	}
 }
+
+func runAll(h hooks[func()]) {
+	for _, fn := range h {
+		(*fn)()
+	}
+}

@@ -63,6 +63,9 @@ func (p *Port) Unlink() {
 // Commanded carries a command that p's chip has taken out to the cable.
 func (p *Port) Commanded(c hw.Command) {
 	p.signalNeighbor(c)
+	if c == hw.Reregister {
+		runAll(p.extra().onReregister)
+	}
 	if c.DropsLink() && p.Num != 0 {
 		p.dropLink(c)
 	}
@@ -164,6 +167,7 @@ func (p *Port) Reset() {
 	p.Unlink()
 	p.loseLink()
 	p.Node.Chip.ResetPort(p.Num)
+	p.Node.Raise(hw.Event{Kind: hw.PortReset, Port: p.Num})
 	p.trainSoon()
 	p.Node.Changed()
 }

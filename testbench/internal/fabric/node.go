@@ -105,11 +105,7 @@ func (n *Node) Raise(e hw.Event) {
 func (n *Node) OnChange(fn func()) (stop func()) { return n.onChange.add(fn) }
 
 // Changed runs the OnChange functions.
-func (n *Node) Changed() {
-	for _, fn := range n.onChange {
-		(*fn)()
-	}
-}
+func (n *Node) Changed() { runAll(n.onChange) }
 
 // Report passes an agent's report to the fabric's watchers.
 func (n *Node) Report(r agent.Report) {

@@ -27,6 +27,7 @@ type rarePort struct {
 	wire          Wire
 	listeners     hooks[Listener]
 	dataListeners hooks[Listener]
+	onReregister  hooks[func()]
 	managers      int
 	errors        ErrorRate
 	badRun        uint8 // damaged packets, less the good ones since
@@ -76,6 +77,21 @@ func (u unlocked) Port(n attrs.PortNum) (hw.Port, error) {
 	p.MKey = 0
 	return p, err
 }
+
+// SetMKey gives an end port a key behind the manager's back. The lease is in seconds.
+func (p *Port) SetMKey(key attrs.MKey, protect uint8, lease uint16) {
+	p.Update(func(s *hw.Port) {
+		s.MKey = key
+		s.MKeyProtect = protect
+		s.MKeyLease = lease
+	})
+	p.Node.Raise(hw.Event{Kind: hw.MKeyChanged, Port: p.Num})
+}
+
+// OnReregister calls fn whenever a manager asks an end port's clients to
+// register with the SA again, until stop is called. fn runs before the reply
+// leaves, and what it sends leaves after that.
+func (p *Port) OnReregister(fn func()) (stop func()) { return p.extra().onReregister.add(fn) }
 
 // HasManager reports whether a subnet manager holds the end port.
 func (p *Port) HasManager() bool { return p.rare != nil && p.rare.managers > 0 }

@@ -57,9 +57,11 @@ func (in *inbox) receive(fd int) error {
 	if errno == unix.EAGAIN {
 		var length uintptr
 		length, _, errno = unix.Syscall6(unix.SYS_RECVFROM, uintptr(fd), uintptr(unsafe.Pointer(&in.buffers)), unsafe.Sizeof(message{}), unix.MSG_TRUNC, 0, 0)
-		n, in.headers[0].length = 1, uint32(length)
+		in.headers[0].length = uint32(length)
+		n = 1
 	}
-	if in.count = int(n); errno != 0 {
+	in.count = int(n)
+	if errno != 0 {
 		in.count = 0
 	}
 	if errno != 0 && errno != unix.EINTR {
@@ -71,7 +73,10 @@ func (in *inbox) receive(fd int) error {
 // messages yields the datagrams that have a message's size.
 func (in *inbox) messages(yield func(*message) bool) {
 	for i := range in.count {
-		if int(in.headers[i].length) == len(message{}) && !yield(&in.buffers[i]) {
+		if int(in.headers[i].length) != len(message{}) {
+			continue
+		}
+		if !yield(&in.buffers[i]) {
 			return
 		}
 	}
@@ -90,7 +95,8 @@ func (o *outbox) add() *message {
 		if o.sent == 0 {
 			return nil
 		}
-		o.queue, o.sent = o.queue[:copy(o.queue, o.queue[o.sent:])], 0
+		o.queue = slices.Delete(o.queue, 0, o.sent)
+		o.sent = 0
 	}
 	o.queue = slices.Grow(o.queue, 1)[:len(o.queue)+1]
 	return &o.queue[len(o.queue)-1]
@@ -99,9 +105,12 @@ func (o *outbox) add() *message {
 // flush sends without blocking.
 func (o *outbox) flush(fd int) error {
 	for o.sent < len(o.queue) {
-		switch n, errno := o.send(fd, o.queue[o.sent:min(o.sent+batchSize, len(o.queue))]); errno {
+		end := min(o.sent+batchSize, len(o.queue))
+		n, errno := o.send(fd, o.queue[o.sent:end])
+		switch errno {
 		case 0:
-			o.sent, o.stalls = o.sent+n, 0
+			o.sent += n
+			o.stalls = 0
 		case unix.EAGAIN, unix.ENOBUFS, unix.EINTR:
 			o.stalls++
 			return nil
@@ -109,7 +118,8 @@ func (o *outbox) flush(fd int) error {
 			return errno
 		}
 	}
-	o.queue, o.sent = o.queue[:0], 0
+	o.queue = o.queue[:0]
+	o.sent = 0
 	return nil
 }
 

@@ -44,11 +44,18 @@ func (s *Server) newClient(port *fabric.Port, name uint32, from sender) (*client
 		return nil, err
 	}
 	c := &client{
-		server: s, slot: slot, port: port, name: name, control: from.key, lastHeard: s.fabric.Now(),
-		address: s.network.dataAddress(from.address, name), remote: isRemote(from.address),
-		waiting: map[requestKey]*fabric.Timer{},
+		server:    s,
+		slot:      slot,
+		port:      port,
+		name:      name,
+		control:   from.key,
+		address:   s.network.dataAddress(from.address, name),
+		remote:    isRemote(from.address),
+		lastHeard: s.fabric.Now(),
+		waiting:   map[requestKey]*fabric.Timer{},
 	}
-	if c.fd, err = s.network.dial(slot, c.address); err != nil {
+	c.fd, err = s.network.dial(slot, c.address)
+	if err != nil {
 		return nil, fmt.Errorf("cannot reach its data socket: %w", err)
 	}
 	c.packet.MAD = make(attrs.MAD, attrs.MADSize, attrs.MaxMADSize)
@@ -90,30 +97,41 @@ func (c *client) close(why string) {
 // serve answers the client's MADs, a batch at a time. It blocks a thread in the
 // kernel: that wakes sooner than the runtime's poller.
 func (c *client) serve() {
-	f, in := c.server.fabric, newInbox()
-	done := false
+	in := newInbox()
 	var err error
-	batch := func() {
-		if err != nil {
-			c.close(err.Error())
-		}
-		if done = c.closed; done {
-			_ = unix.Close(c.fd)
-			c.server.slots[c.slot] = nil
-			return
-		}
-		c.lastHeard, c.inBatch = f.Now(), in.count > smallBatch
-		for m := range in.messages {
-			c.send(m)
-		}
-		c.inBatch = false
-		c.flush()
-	}
-	for slice := new(timeslice.Slice); !done; slice.Renew() {
+	open := true
+	handle := func() { open = c.handleBatch(in, err) } // made once, since it escapes
+	var slice timeslice.Slice
+	for open {
 		err = in.receive(c.fd)
-		f.Do(batch)
+		c.server.fabric.Do(handle)
+		slice.Renew()
 	}
 }
+
+// handleBatch takes the result of one receive. Once the client is closed it
+// frees the socket and the slot, and returns false.
+func (c *client) handleBatch(in *inbox, receiveErr error) bool {
+	if receiveErr != nil {
+		c.close(receiveErr.Error())
+	}
+	if c.closed {
+		_ = unix.Close(c.fd)
+		c.server.slots[c.slot] = nil
+		return false
+	}
+	c.lastHeard = c.server.fabric.Now()
+	c.inBatch = in.count > smallBatch
+	for m := range in.messages {
+		c.send(m)
+	}
+	c.inBatch = false
+	c.flush()
+	return true
+}
+
+// maxRetryDoublings bounds the pause before a flush at 256 ms.
+const maxRetryDoublings = 8
 
 // flush sends what the client's socket will take, and comes back for the rest.
 // The pause grows with the backlog, so a client that has stopped costs little.
@@ -124,7 +142,10 @@ func (c *client) flush() {
 	c.retry.Stop()
 	if err := c.outbox.flush(c.fd); err != nil {
 		c.close(err.Error())
-	} else if c.outbox.stalls > 0 {
-		c.retry = c.server.fabric.After(time.Millisecond<<min(c.outbox.stalls-1, 8), c.flush)
+		return
+	}
+	if c.outbox.stalls > 0 {
+		pause := time.Millisecond << min(c.outbox.stalls-1, maxRetryDoublings)
+		c.retry = c.server.fabric.After(pause, c.flush)
 	}
 }

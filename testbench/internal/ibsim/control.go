@@ -12,8 +12,18 @@ import (
 
 // A control message is in the host's byte order: magic, slot, type, length, payload.
 const (
-	controlSize  = 80
-	controlMagic = 0xdeadbeef
+	controlSize   = 80
+	controlMagic  = 0xdeadbeef
+	slotOffset    = 4
+	typeOffset    = 8
+	payloadOffset = 16
+)
+
+// The payload of CONNECT holds a pid, a QP, an is-SM flag and a node's name.
+const (
+	isSMOffset     = 8
+	nodeNameOffset = 12
+	nodeNameSize   = 32
 )
 
 // The types of control message.
@@ -40,10 +50,11 @@ func (s *Server) serveControl() {
 		if err != nil {
 			return
 		}
-		message, answer := buffer[:controlSize], false
+		message := buffer[:controlSize]
 		if n != controlSize || host.Uint32(message) != controlMagic {
 			continue
 		}
+		answer := false
 		s.fabric.Do(func() { answer = s.handleControl(message, from) })
 		if answer {
 			s.control.reply(message, from)
@@ -54,7 +65,9 @@ func (s *Server) serveControl() {
 // handleControl turns a request into its reply. A failure is answered, since
 // the client would wait for ever.
 func (s *Server) handleControl(message []byte, from sender) bool {
-	slot, kind, payload := host.Uint32(message[4:]), host.Uint32(message[8:]), message[16:]
+	slot := host.Uint32(message[slotOffset:])
+	kind := host.Uint32(message[typeOffset:])
+	payload := message[payloadOffset:]
 	var err error
 	switch {
 	case s.closed:
@@ -72,14 +85,16 @@ func (s *Server) handleControl(message []byte, from sender) bool {
 	}
 	if err != nil {
 		s.note("client refused", "why", err)
-		host.PutUint32(message[8:], typeError)
+		host.PutUint32(message[typeOffset:], typeError)
 	}
 	return true
 }
 
-// connect reads pid, QP, is-SM and the node's name, and writes the slot and the node's id.
+// connect answers CONNECT with the slot in place of the pid, and the node's id.
 func (s *Server) connect(payload []byte, from sender) error {
-	name, wantsSM, nodeField := host.Uint32(payload), host.Uint32(payload[8:]) != 0, payload[12:44]
+	name := host.Uint32(payload)
+	wantsSM := host.Uint32(payload[isSMOffset:]) != 0
+	nodeField := payload[nodeNameOffset:][:nodeNameSize]
 	nodeName, _, _ := bytes.Cut(nodeField, []byte{0})
 	port, err := s.fabric.HostPort(string(nodeName))
 	if err != nil {
@@ -114,7 +129,8 @@ func (s *Server) managerHolds(port *fabric.Port) bool {
 }
 
 func (c *client) answer(kind uint32, payload []byte) error {
-	node, state := c.port.Node, c.port.State()
+	node := c.port.Node
+	state := c.port.State()
 	switch kind {
 	case typeDisconnect:
 		c.close("it left")

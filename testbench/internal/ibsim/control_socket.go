@@ -5,6 +5,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/smad/smad/internal/sock"
 )
 
 // Replies stay charged to the control socket until they are read, so a client
@@ -26,7 +28,7 @@ type backlog struct{ replies, bytes int }
 func newControlSocket(fd int) *controlSocket {
 	_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_SNDBUF, 1<<20) // the kernel caps it
 	capacity, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_SNDBUF)
-	return &controlSocket{os.NewFile(uintptr(fd), "ibsim control"), capacity, map[string]backlog{}}
+	return &controlSocket{file: os.NewFile(uintptr(fd), "ibsim control"), capacity: capacity, senders: map[string]backlog{}}
 }
 
 func (c *controlSocket) close() { _ = c.file.Close() }
@@ -45,11 +47,13 @@ func (c *controlSocket) receive(buffer []byte) (n int, from sender, err error) {
 		return 0, from, err
 	}
 	err = raw.Read(func(fd uintptr) bool {
-		var errno unix.Errno
-		for n, from, errno = recvmsg(fd, buffer); errno != 0 && errno != unix.EAGAIN; {
+		for {
+			var errno unix.Errno
 			n, from, errno = recvmsg(fd, buffer)
+			if errno == 0 || errno == unix.EAGAIN {
+				return errno == 0
+			}
 		}
-		return errno == 0
 	})
 	return n, from, err
 }
@@ -60,7 +64,8 @@ func (c *controlSocket) receive(buffer []byte) (n int, from sender, err error) {
 // The same user and root are trusted. UDP has no credentials: whoever can reach
 // the address may use it.
 func recvmsg(fd uintptr, buffer []byte) (int, sender, unix.Errno) {
-	name, oob := make([]byte, unix.SizeofSockaddrAny), make([]byte, unix.CmsgSpace(unix.SizeofUcred))
+	name := make([]byte, unix.SizeofSockaddrAny)
+	oob := make([]byte, unix.CmsgSpace(unix.SizeofUcred))
 	data := unix.Iovec{Base: &buffer[0]}
 	data.SetLen(len(buffer))
 	h := unix.Msghdr{Name: &name[0], Namelen: uint32(len(name)), Iov: &data, Iovlen: 1, Control: &oob[0]}
@@ -71,15 +76,23 @@ func recvmsg(fd uintptr, buffer []byte) (int, sender, unix.Errno) {
 	}
 	from := sender{key: string(name[:h.Namelen])}
 	if host.Uint16(name) == unix.AF_INET {
-		from.address, from.trusted = &unix.SockaddrInet4{Port: int(wire.Uint16(name[2:])), Addr: [4]byte(name[4:])}, true
+		from.address = &unix.SockaddrInet4{Port: int(wire.Uint16(name[2:])), Addr: [4]byte(name[4:])}
+		from.trusted = true
 		return int(n), from, 0
 	}
 	from.address = &unix.SockaddrUnix{Name: string(name[2:max(h.Namelen, 2)])}
-	if messages, err := unix.ParseSocketControlMessage(oob[:h.Controllen]); err == nil && len(messages) > 0 {
-		cred, err := unix.ParseUnixCredentials(&messages[0])
-		from.trusted = err == nil && (cred.Uid == 0 || int(cred.Uid) == os.Geteuid())
-	}
+	from.trusted = isTrusted(oob[:h.Controllen])
 	return int(n), from, 0
+}
+
+// isTrusted judges the credentials that came with a datagram.
+func isTrusted(oob []byte) bool {
+	messages, err := unix.ParseSocketControlMessage(oob)
+	if err != nil || len(messages) == 0 {
+		return false
+	}
+	credentials, err := unix.ParseUnixCredentials(&messages[0])
+	return err == nil && sock.Admits(os.Geteuid(), int(credentials.Uid))
 }
 
 // reply never blocks.
@@ -97,8 +110,11 @@ func (c *controlSocket) reply(message []byte, to sender) {
 		if unread <= run.bytes { // it has read its last reply
 			run.replies = 0
 		}
-		if run.replies < maxUnread && unix.Sendto(int(fd), message, 0, to.address) == nil {
-			c.senders[to.key] = backlog{run.replies + 1, unread}
+		if run.replies >= maxUnread {
+			return
+		}
+		if err := unix.Sendto(int(fd), message, 0, to.address); err == nil {
+			c.senders[to.key] = backlog{replies: run.replies + 1, bytes: unread}
 		}
 	})
 }

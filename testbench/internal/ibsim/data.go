@@ -1,6 +1,7 @@
 package ibsim
 
 import (
+	"cmp"
 	"encoding/binary"
 	"time"
 
@@ -11,8 +12,11 @@ import (
 // The client has no timer, so the server must fail every request that gets no reply.
 const (
 	statusTimedOut = 110
-	replyTimeout   = time.Second // opensm's four tries of 200 ms, rounded up
-	maxWaiting     = 4096
+	// replyTimeout is above opensm's four tries of 200 ms. It is clear of the
+	// tools' own time-outs of whole seconds, because a message that arrives as a
+	// program exits can hang the preload library.
+	replyTimeout = 830 * time.Millisecond
+	maxWaiting   = 4096
 )
 
 // message is a data message: big-endian DLID, SLID, destination QP, source QP,
@@ -21,7 +25,18 @@ type message [288]byte
 
 var wire = binary.BigEndian
 
-func (m *message) mad() attrs.MAD { return m[32:] }
+// Where a message's fields start.
+const (
+	dlidOffset     = 0
+	slidOffset     = 4
+	destQPOffset   = 8
+	sourceQPOffset = 12
+	statusOffset   = 16
+	lengthOffset   = 24
+	madOffset      = 32
+)
+
+func (m *message) mad() attrs.MAD { return m[madOffset:] }
 
 // requestKey matches a reply to its request.
 type requestKey struct {
@@ -34,36 +49,51 @@ const slotShift = 48
 
 // send puts a client's message into the fabric.
 func (c *client) send(m *message) {
-	p, mad := &c.packet, m.mad()
+	mad := m.mad()
 	method := mad.Method()
 	if !method.IsResponse() {
 		mad.SetTID(mad.TID()&(1<<slotShift-1) | uint64(c.slot)<<slotShift)
 	}
-	p.SourceQP, p.DestQP, p.QKey, p.Unpadded = attrs.QP(wire.Uint32(m[12:])), attrs.QP(wire.Uint32(m[8:])), 0, 0
-	p.MAD, p.SL, p.PKey = append(p.MAD[:0], mad...), 0, attrs.DefaultPKey
-	p.DLID, p.SLID = attrs.LID(wire.Uint16(m[0:])), attrs.LID(wire.Uint16(m[4:]))
-	if p.DestQP != 0 {
+	c.unpack(m)
+	c.asking = requestKey{tid: mad.TID(), class: mad.Class()}
+	c.replied = false
+	outcome := c.server.fabric.Send(c.port, &c.packet)
+	if c.replied || c.closed || method.IsResponse() {
+		return
+	}
+	if outcome.Dropped != "" || len(c.waiting) == maxWaiting {
+		c.timeOut(m)
+		return
+	}
+	if method != attrs.MethodSend {
+		c.await(*m, replyTimeout+outcome.Delay)
+	}
+}
+
+// unpack makes the client's packet of a message.
+func (c *client) unpack(m *message) {
+	p := &c.packet
+	p.MAD = append(p.MAD[:0], m.mad()...)
+	p.DLID = attrs.LID(wire.Uint16(m[dlidOffset:]))
+	p.SLID = attrs.LID(wire.Uint16(m[slidOffset:]))
+	p.DestQP = attrs.QP(wire.Uint32(m[destQPOffset:]))
+	p.SourceQP = attrs.QP(wire.Uint32(m[sourceQPOffset:]))
+	p.SL = 0
+	if p.DestQP == 0 {
+		p.PKey, p.QKey = attrs.DefaultPKey, 0
+		p.Unpadded = 0
+	} else {
 		p.PKey, p.QKey = c.port.DefaultPKey(), attrs.GeneralQKey
-		p.Unpadded = int(min(wire.Uint64(m[24:]), attrs.MADSize))
+		p.Unpadded = int(min(wire.Uint64(m[lengthOffset:]), attrs.MADSize))
 		clear(p.MAD[max(p.Unpadded, attrs.HeaderSize):])
 	}
-	// ibsim keeps the hop pointer at 0 in both directions.
-	if mad.IsDirected() {
-		c.routes = true
-		p.MAD.ReturnPath()[0] = byte(c.port.Num)
-		if mad.Returning() {
-			p.MAD.SetHopPointer(mad.HopCount() + 1)
-		}
+	if !p.MAD.IsDirected() {
+		return
 	}
-
-	c.asking, c.replied = requestKey{mad.TID(), mad.Class()}, false
-	outcome := c.server.fabric.Send(c.port, p)
-	switch {
-	case c.replied || c.closed || method.IsResponse():
-	case outcome.Dropped != "" || len(c.waiting) == maxWaiting:
-		c.timeOut(m)
-	case method != attrs.MethodSend:
-		c.await(*m, replyTimeout+outcome.Delay)
+	c.routes = true
+	p.MAD.ReturnPath()[0] = byte(c.port.Num)
+	if p.MAD.Returning() { // ibsim keeps the hop pointer at 0 in both directions
+		p.MAD.SetHopPointer(p.MAD.HopCount() + 1)
 	}
 }
 
@@ -78,52 +108,61 @@ func (c *client) await(request message, patience time.Duration) {
 
 // timeOut hands a request back. The client reads the peer from the source fields.
 func (c *client) timeOut(request *message) {
-	if out := c.outbox.add(); out != nil {
-		*out = *request
-		copy(out[4:8], request[0:4])
-		copy(out[12:16], request[8:12])
-		wire.PutUint32(out[16:], statusTimedOut)
-		c.flush()
+	out := c.outbox.add()
+	if out == nil {
+		return
 	}
+	*out = *request
+	copy(out[slidOffset:destQPOffset], request[dlidOffset:])
+	copy(out[sourceQPOffset:statusOffset], request[destQPOffset:])
+	wire.PutUint32(out[statusOffset:], statusTimedOut)
+	c.flush()
 }
 
 // receive takes the replies to this client, and the requests that it can handle.
 func (c *client) receive(p *fabric.Packet) bool {
 	mad := p.MAD
-	switch key := (requestKey{mad.TID(), mad.Class()}); {
-	case len(mad) != attrs.MADSize:
+	if len(mad) != attrs.MADSize {
 		return false
-	case !mad.Method().IsResponse():
-		if !c.takes(key.class) {
+	}
+	if mad.Method().IsResponse() {
+		if mad.TID()>>slotShift != uint64(c.slot) {
 			return false
 		}
-	case key.tid>>slotShift != uint64(c.slot):
+		c.noteReply(requestKey{tid: mad.TID(), class: mad.Class()})
+	} else if !c.takes(mad.Class()) {
 		return false
-	default:
-		c.replied = c.replied || key == c.asking
-		if timer := c.waiting[key]; timer != nil {
-			timer.Stop()
-			delete(c.waiting, key)
-		}
 	}
-	out := c.outbox.add()
-	if out == nil {
-		return true
+	if out := c.outbox.add(); out != nil {
+		out.pack(p)
+		c.flush()
 	}
-	clear(out[:32])
-	wire.PutUint16(out[0:], uint16(p.DLID))
-	wire.PutUint16(out[4:], uint16(p.SLID))
-	wire.PutUint32(out[8:], uint32(p.DestQP))
-	wire.PutUint32(out[12:], uint32(p.SourceQP))
-	wire.PutUint64(out[24:], attrs.MADSize)
-	if p.Unpadded > 0 {
-		wire.PutUint64(out[24:], uint64(p.Unpadded))
-	}
-	if copy(out.mad(), mad); mad.IsDirected() {
-		out.mad().SetHopPointer(0)
-	}
-	c.flush()
 	return true
+}
+
+// noteReply ends the wait for a request.
+func (c *client) noteReply(key requestKey) {
+	if key == c.asking {
+		c.replied = true
+	}
+	if timer := c.waiting[key]; timer != nil {
+		timer.Stop()
+		delete(c.waiting, key)
+	}
+}
+
+// pack makes m the message that gives a client a packet.
+func (m *message) pack(p *fabric.Packet) {
+	clear(m[:madOffset])
+	wire.PutUint16(m[dlidOffset:], uint16(p.DLID))
+	wire.PutUint16(m[slidOffset:], uint16(p.SLID))
+	wire.PutUint32(m[destQPOffset:], uint32(p.DestQP))
+	wire.PutUint32(m[sourceQPOffset:], uint32(p.SourceQP))
+	wire.PutUint64(m[lengthOffset:], uint64(cmp.Or(p.Unpadded, attrs.MADSize)))
+	copy(m.mad(), p.MAD)
+	if p.MAD.IsDirected() {
+		m.mad().SetHopPointer(0)
+	}
 }
 
 // takes reports whether the client gets requests of a class. One that it has
@@ -131,5 +170,9 @@ func (c *client) receive(p *fabric.Packet) bool {
 // the server. So a manager gets only what every manager registers, and other
 // classes go only to a program such as "ibping -S" that asked with SIM_SET_ISSM.
 func (c *client) takes(class attrs.Class) bool {
-	return c.isSM && (class.IsSMP() || class == attrs.ClassSubnAdm || c.askedForMADs && !c.routes)
+	if !c.isSM {
+		return false
+	}
+	isPlainServer := c.askedForMADs && !c.routes
+	return class.IsSMP() || class == attrs.ClassSubnAdm || isPlainServer
 }

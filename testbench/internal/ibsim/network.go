@@ -18,8 +18,11 @@ type network interface {
 	dataAddress(control unix.Sockaddr, name uint32) unix.Sockaddr
 	// dial returns a slot's blocking data socket, which hears only the client.
 	dial(slot int, client unix.Sockaddr) (fd int, err error)
-	// gone reports whether a client's data socket is known to be closed.
-	gone(client unix.Sockaddr) bool
+	// domain returns the address family.
+	domain() int
+	// gone reports whether a client's data socket is known to be closed. It asks
+	// through probe, an unbound socket that it may spoil if it returns true.
+	gone(probe int, client unix.Sockaddr) bool
 }
 
 // socket returns a datagram socket once every step has succeeded on it.
@@ -35,13 +38,45 @@ func socket(domain, flags int, steps func(fd int) error) (int, error) {
 	return fd, nil
 }
 
-// try runs steps on a socket that is closed again at once.
-func try(domain int, steps func(fd int) error) error {
-	fd, err := socket(domain, 0, steps)
-	if err == nil {
-		_ = unix.Close(fd)
+// prober finds the clients that were killed. It keeps a socket for that, so that
+// it works, and frees descriptors, when the process has no more to give.
+type prober struct {
+	network network
+	fd      int // or -1
+}
+
+func newProber(n network) *prober {
+	p := &prober{network: n}
+	p.open()
+	return p
+}
+
+func (p *prober) open() {
+	fd, err := unix.Socket(p.network.domain(), unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		fd = -1
 	}
-	return err
+	p.fd = fd
+}
+
+func (p *prober) close() {
+	if p.fd >= 0 {
+		_ = unix.Close(p.fd)
+	}
+	p.fd = -1
+}
+
+func (p *prober) gone(client unix.Sockaddr) bool {
+	if p.fd < 0 {
+		p.open()
+	}
+	if p.fd < 0 || !p.network.gone(p.fd, client) {
+		return false
+	}
+	// If another goroutine takes the descriptor in between, the client's own comes free.
+	p.close()
+	p.open()
+	return true
 }
 
 // abstract is the base name of local sockets.
@@ -72,9 +107,11 @@ func (a abstract) dial(slot int, client unix.Sockaddr) (int, error) {
 }
 
 // gone relies on connect(2): a socket that is connected elsewhere gives EPERM.
-func (abstract) gone(client unix.Sockaddr) bool {
-	return errors.Is(try(unix.AF_UNIX, func(fd int) error { return unix.Connect(fd, client) }), unix.ECONNREFUSED)
+func (abstract) gone(probe int, client unix.Sockaddr) bool {
+	return errors.Is(unix.Connect(probe, client), unix.ECONNREFUSED)
 }
+
+func (abstract) domain() int { return unix.AF_UNIX }
 
 // internet is the address of the control socket. Slot n has the port n+1 above it.
 type internet struct{ netip.AddrPort }
@@ -99,9 +136,9 @@ func (i internet) dial(slot int, client unix.Sockaddr) (int, error) {
 
 // gone can tell only for a client on this host, whose port can be bound again.
 // Another is dropped when a send to it is refused.
-func (internet) gone(client unix.Sockaddr) bool {
-	return try(unix.AF_INET, func(fd int) error { return unix.Bind(fd, client) }) == nil
-}
+func (internet) gone(probe int, client unix.Sockaddr) bool { return unix.Bind(probe, client) == nil }
+
+func (internet) domain() int { return unix.AF_INET }
 
 func isRemote(address unix.Sockaddr) bool {
 	ip, ok := address.(*unix.SockaddrInet4)

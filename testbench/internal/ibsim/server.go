@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"sync"
 	"time"
 
@@ -28,6 +29,7 @@ type Server struct {
 
 	control *controlSocket
 	slots   [maxClients]*client
+	prober  *prober
 	probe   *fabric.Timer
 	running sync.WaitGroup
 	closed  bool
@@ -43,10 +45,12 @@ func Listen(f *fabric.Fabric, name string, udp netip.AddrPort, note func(string,
 	fd, err := s.network.listen()
 	if errors.Is(err, unix.EADDRINUSE) {
 		return nil, fmt.Errorf("another simulator serves %v; choose another IBSIM_SOCKNAME or port", s.network)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("listen on %v: %w", s.network, err)
 	}
 	s.control = newControlSocket(fd)
+	s.prober = newProber(s.network)
 	s.running.Go(s.serveControl)
 	return s, nil
 }
@@ -55,6 +59,7 @@ func Listen(f *fabric.Fabric, name string, udp netip.AddrPort, note func(string,
 func (s *Server) Close() {
 	s.closed = true
 	s.control.close()
+	s.prober.close()
 	s.probe.Stop()
 	for _, c := range s.slots {
 		c.close("the bench stopped")
@@ -67,15 +72,16 @@ func (s *Server) Wait() { s.running.Wait() }
 // Clients describes each client on one line.
 func (s *Server) Clients() (lines []string) {
 	for _, c := range s.slots {
-		if c.live() {
-			role := ""
-			if c.isSM {
-				role = " SM"
-			}
-			state := c.port.State()
-			lines = append(lines, fmt.Sprintf("Client %d: pid %d connected at %q port 0x%x, lid %d, qp 0%s",
-				c.slot, c.name, c.port.Node.ID, uint64(state.GUID), state.LID, role))
+		if !c.live() {
+			continue
 		}
+		state := c.port.State()
+		line := fmt.Sprintf("Client %d: pid %d connected at %q port 0x%x, lid %d, qp 0",
+			c.slot, c.name, c.port.Node.ID, uint64(state.GUID), state.LID)
+		if c.isSM {
+			line += " SM"
+		}
+		lines = append(lines, line)
 	}
 	return lines
 }
@@ -93,14 +99,13 @@ func (s *Server) Disconnect(slot int) error {
 // and its pid may be from another namespace.
 func (s *Server) reap() {
 	s.probe.Stop()
-	remaining := false
 	for _, c := range s.slots {
-		if c.live() && s.network.gone(c.address) {
+		if c.live() && s.prober.gone(c.address) {
 			c.close("its socket is gone")
 		}
-		remaining = remaining || c.live()
 	}
-	if s.probe = nil; remaining {
+	s.probe = nil
+	if slices.ContainsFunc(s.slots[:], (*client).live) {
 		s.probe = s.fabric.After(probeInterval, s.reap)
 	}
 }
@@ -113,7 +118,8 @@ func (s *Server) freeSlot() (int, error) {
 		if c == nil {
 			return slot, nil
 		}
-		if c.live() && c.remote && !c.isSM && (idlest == nil || c.lastHeard < idlest.lastHeard) {
+		canGo := c.live() && c.remote && !c.isSM
+		if canGo && (idlest == nil || c.lastHeard < idlest.lastHeard) {
 			idlest = c
 		}
 	}

@@ -1,6 +1,7 @@
 package speed_test
 
 import (
+	"encoding/binary"
 	"fmt"
 	"testing"
 	"time"
@@ -44,31 +45,46 @@ func headers(buffers [][]byte) []mmsghdr {
 	return all
 }
 
+// callBatch makes one sendmmsg or recvmmsg call, and returns how many messages it moved.
+func callBatch(b *testing.B, number uintptr, fd int, batch []mmsghdr, flags uintptr) int {
+	n, _, errno := unix.RawSyscall6(number, uintptr(fd), uintptr(unsafe.Pointer(&batch[0])), uintptr(len(batch)), flags, 0, 0)
+	if errno == unix.EINTR {
+		return 0
+	}
+	if errno != 0 {
+		b.Fatal(errno)
+	}
+	return int(n)
+}
+
+// isFromH31 reports whether a message is the NodeInfo of the last host.
+func isFromH31(reply []byte) bool {
+	const getResp, lastGUIDByte, endOfH31 = 0x81, 19, 0x3e
+	mad := reply[peertest.DataMAD:]
+	status := binary.BigEndian.Uint32(reply[peertest.DataStatus:])
+	return status == 0 && mad[peertest.MADMethod] == getResp && mad[peertest.MADData+lastGUIDByte] == endOfH31
+}
+
 // pump sends a request for each reply, in batches so that it is not the
 // bottleneck itself, and returns replies per second.
 func pump(b *testing.B, fd, inFlight int, length time.Duration) float64 {
 	var requests, replies [][]byte
 	for range inFlight {
-		requests, replies = append(requests, peertest.NodeInfoRequest(1, 5, 8, 4)), append(replies, make([]byte, 288))
+		requests = append(requests, peertest.NodeInfoRequest(1, 5, 8, 4))
+		replies = append(replies, make([]byte, peertest.DataSize))
 	}
-	out, in := headers(requests), headers(replies)
-	call := func(number uintptr, all []mmsghdr, flags uintptr) int {
-		n, _, errno := unix.RawSyscall6(number, uintptr(fd), uintptr(unsafe.Pointer(&all[0])), uintptr(len(all)), flags, 0, 0)
-		if errno == unix.EINTR {
-			return 0
-		} else if errno != 0 {
-			b.Fatal(errno)
-		}
-		return int(n)
-	}
-	began, answered := time.Now(), 0
-	for owed := inFlight; time.Since(began) < length; {
+	out := headers(requests)
+	in := headers(replies)
+	began := time.Now()
+	answered := 0
+	owed := inFlight
+	for time.Since(began) < length {
 		for owed > 0 {
-			owed -= call(unix.SYS_SENDMMSG, out[:owed], 0)
+			owed -= callBatch(b, unix.SYS_SENDMMSG, fd, out[:owed], 0)
 		}
-		owed = call(unix.SYS_RECVMMSG, in, unix.MSG_WAITFORONE)
+		owed = callBatch(b, unix.SYS_RECVMMSG, fd, in, unix.MSG_WAITFORONE)
 		for _, reply := range replies[:owed] {
-			if reply[19] != 0 || reply[35] != 0x81 || reply[32+64+19] != 0x3e { // the end of H31's GUID
+			if !isFromH31(reply) {
 				b.Fatalf("a wrong reply: %x", reply)
 			}
 		}

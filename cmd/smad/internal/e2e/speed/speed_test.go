@@ -27,7 +27,7 @@ func launch(b *testing.B, args ...string) *peertest.Sim {
 	if err := c.Connect("", false); err != nil {
 		b.Fatal(err)
 	}
-	if _, err := c.Call(2, nil); err != nil {
+	if _, err := c.Call(peertest.ControlDisconnect, nil); err != nil {
 		b.Fatal(err)
 	}
 	return s
@@ -42,7 +42,8 @@ func ibsim(b *testing.B, file string) *peertest.Sim {
 	peertest.Need(b, "ibsim")
 	text, _ := os.ReadFile(file)
 	switches := strings.Count(string(text), "Switch")
-	nodes, ports := switches+strings.Count(string(text), "Hca"), switches+strings.Count(string(text), "\n[")
+	nodes := switches + strings.Count(string(text), "Hca")
+	ports := switches + strings.Count(string(text), "\n[")
 	return launch(b, "ibsim", "-s", "-n", "-L", "49152", "-N", fmt.Sprint(nodes), "-S", fmt.Sprint(switches), "-P", fmt.Sprint(ports), file)
 }
 
@@ -106,7 +107,8 @@ func BenchmarkSweep(b *testing.B) {
 func BenchmarkScale(b *testing.B) {
 	for _, radix := range []int{36, 56} {
 		b.Run(fmt.Sprint("radix", radix), func(b *testing.B) {
-			file, nodes := fatTree(b, radix, 3), radix*radix*radix/4+radix*radix*5/4
+			file := fatTree(b, radix, 3)
+			nodes := radix*radix*radix/4 + radix*radix*5/4
 			peertest.Smad(b)
 			began := time.Now()
 			s := smad(b, file)
