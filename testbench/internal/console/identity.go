@@ -151,10 +151,6 @@ func (c *call) mkey() error {
 	if err := c.args.End(); err != nil {
 		return err
 	}
-	p.Update(func(s *hw.Port) {
-		s.MKey = attrs.MKey(key)
-		s.MKeyProtect = uint8(level)
-		s.MKeyLease = uint16(lease)
-	})
+	p.SetMKey(attrs.MKey(key), uint8(level), uint16(lease))
 	return nil
 }

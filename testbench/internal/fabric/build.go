@@ -25,7 +25,8 @@ type Options struct {
 func New(t *topology.Topology, o Options) (*Fabric, error) {
 	f := newFabric(len(t.Nodes), o)
 	for _, spec := range t.Nodes {
-		f.addNode(spec.ID, newDevice(spec, o))
+		n := f.addNode(spec.ID, newDevice(spec, o))
+		n.Device = spec.Device
 	}
 	for name, end := range t.Aliases {
 		f.aliases[name] = f.portAt(end)
@@ -122,8 +123,9 @@ func newInfo(spec *topology.Node, o Options) hw.Info {
 	if spec.Type == attrs.Switch {
 		info.LinearCap = cmp.Or(o.LinearCap, info.LinearCap)
 		info.MulticastCap = cmp.Or(o.MulticastCap, info.MulticastCap)
-		info.PortGroupForwardingCap = min(info.PortGroupForwardingCap, info.LinearCap)
 	}
+	spec.Hardware.Apply(&info)
+	info.PortGroupForwardingCap = min(info.PortGroupForwardingCap, info.LinearCap)
 	return info
 }
 
@@ -151,4 +153,5 @@ func describePort(p *hw.Port, spec *topology.Node, number attrs.PortNum) {
 	if number == 0 {
 		p.WidthActive, p.SpeedActive = supported.Width.Best(), supported.Speed.Best()
 	}
+	spec.ApplyPort(number, p)
 }

@@ -21,6 +21,7 @@ type Chip interface {
 type Node struct {
 	Fabric *Fabric
 	ID     string
+	Device string // its name under /sys/class/infiniband, or "" for the default
 	Info   hw.Info
 	Chip   Chip
 	SMA    SMA
