@@ -42,7 +42,7 @@ const (
 	LocalLinkIntegrityErrors
 	ExcessiveBufferOverruns
 	VL15Dropped
-	QP1Dropped // for want of room; the agent adds those that it drops
+	QP1Dropped // for want of room
 	LocalPhysicalErrors
 	MalformedPacketErrors
 	BufferOverrunErrors
