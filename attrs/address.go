@@ -88,7 +88,11 @@ const (
 // Admits reports whether a port that holds k takes a packet that carries
 // other: both name the same partition and at least one is a full member.
 func (k PKey) Admits(other PKey) bool {
-	return k&^FullMember != 0 && (k^other)&^FullMember == 0 && (k|other)&FullMember != 0
+	partition := k &^ FullMember
+	if partition == 0 || partition != other&^FullMember {
+		return false
+	}
+	return k&FullMember != 0 || other&FullMember != 0
 }
 
 func (k PKey) String() string { return fmt.Sprintf("0x%04x", uint16(k)) }

@@ -21,7 +21,10 @@ func TestAccessorsTouchOnlyTheirBits(t *testing.T) {
 	p.SetPartitionEnforcementOutbound(false)
 	p.SetLinkRoundTripLatency(0x0a0b0c)
 	want := bytes.Repeat([]byte{0xff}, 64)
-	want[16], want[17], want[34], want[43], want[57], want[58], want[59] = 0x12, 0x34, 0xfa, 0xfb, 0x0a, 0x0b, 0x0c
+	copy(want[16:], []byte{0x12, 0x34})
+	want[34] = 0xfa
+	want[43] = 0xfb
+	copy(want[57:], []byte{0x0a, 0x0b, 0x0c})
 	if !bytes.Equal(p[:], want) || p.LMC() != 2 || p.MKeyProtectBits() != 3 || p.LinkRoundTripLatency() != 0x0a0b0c {
 		t.Errorf("got %x", p[:])
 	}
@@ -53,7 +56,8 @@ func TestKeysAndTextAreSafeToPrint(t *testing.T) {
 	if err := json.NewEncoder(&out).Encode(m.Fields()); err != nil {
 		t.Fatal(err)
 	}
-	if text := out.String(); strings.Contains(text, "777777") || strings.Contains(text, "7829367") || strings.Count(text, "hidden") != 7 {
+	text := out.String()
+	if strings.Contains(text, "777777") || strings.Contains(text, "7829367") || strings.Count(text, "hidden") != 7 {
 		t.Error(text)
 	}
 
@@ -91,7 +95,8 @@ func TestNamesAllThatLibibumadDoes(t *testing.T) {
 		text, err := os.ReadFile("/usr/include/infiniband/umad_" + name + ".h")
 		if err != nil && os.Getenv("CI") == "" {
 			t.Skip("libibumad-dev is not installed; make test installs it")
-		} else if err != nil {
+		}
+		if err != nil {
 			t.Fatal(err)
 		}
 		headers = append(headers, text...)
@@ -129,7 +134,8 @@ func FuzzDump(f *testing.F) {
 	f.Add([]byte(attrs.NewSMP(attrs.MethodGet, attrs.IDNodeDescription, 0).Direct(1, 2)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		m := attrs.MAD(data)
-		if text := m.String() + m.Fields().String(); strings.ContainsFunc(text, func(r rune) bool { return r < ' ' }) {
+		text := m.String() + m.Fields().String()
+		if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' }) {
 			t.Errorf("control characters in %q", text)
 		}
 	})

@@ -25,4 +25,4 @@ func (d NodeDescription) String() string {
 }
 
 // Fields returns the text as the attribute's only field.
-func (d *NodeDescription) Fields() Fields { return Fields{{"Description", d.String()}} }
+func (d *NodeDescription) Fields() Fields { return Fields{{Name: "Description", Value: d.String()}} }

@@ -36,7 +36,8 @@ func (m MAD) Fields() Fields {
 	if !m.Valid() || m.isSTL() || !m.Class().IsSMP() {
 		return nil
 	}
-	switch data := m.Data(); m.AttributeID() {
+	data := m.Data()
+	switch m.AttributeID() {
 	case IDNotice:
 		return noticeFields((*Notice)(data))
 	case IDNodeDescription:
@@ -84,7 +85,8 @@ func noticeFields(n *Notice) Fields {
 	if !n.IsGeneric() {
 		return fields
 	}
-	switch details := n.Details(); n.Trap() {
+	details := n.Details()
+	switch n.Trap() {
 	case TrapGIDInService, TrapGIDOutOfService, TrapMulticastCreated, TrapMulticastDeleted:
 		return append(header, (*GIDDetails)(details).Fields()...)
 	case TrapLinkState:

@@ -125,7 +125,12 @@ const (
 )
 
 // Best returns the fastest member of s, or 0.
-func (s Speed) Best() Speed { return Speed(uint32(1) << bits.Len16(uint16(s)) >> 1) }
+func (s Speed) Best() Speed {
+	if s == 0 {
+		return 0
+	}
+	return 1 << (bits.Len16(uint16(s)) - 1)
+}
 
 func (s Speed) String() string {
 	return flags(s, "SDR", "DDR", "QDR", "FDR10", "FDR", "EDR", "HDR", "NDR", "XDR")

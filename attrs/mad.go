@@ -19,11 +19,23 @@ const (
 // MaxHops is the longest directed route.
 const MaxHops = 63
 
+// Places in a MAD, in bytes.
 const (
-	returningBit = 0x80 // D, in the first status byte of a directed-route SMP
-	stlRouted    = 32   // header sizes of Omni-Path SMPs
-	stlDirected  = 176
+	statusAt = 4
+	drLIDsAt = 32
+
+	ibDataAt        = 64
+	ibInitialPathAt = 128
+	ibReturnPathAt  = 192
+
+	stlRoutedDataAt   = 32
+	stlInitialPathAt  = 40
+	stlReturnPathAt   = 104
+	stlDirectedDataAt = 176
 )
+
+// returningBit is D, in the first status byte of a directed-route SMP.
+const returningBit = 0x80
 
 // NewSMP returns a LID-routed InfiniBand SMP with no data.
 func NewSMP(method Method, id ID, modifier uint32) MAD {
@@ -69,7 +81,7 @@ func (m MAD) IsDirected() bool { return m.Class() == ClassSubnDirected }
 
 // Status returns the status, without a directed route's direction bit.
 func (m MAD) Status() Status {
-	s := Status(binary.BigEndian.Uint16(m[4:]))
+	s := Status(binary.BigEndian.Uint16(m[statusAt:]))
 	if m.IsDirected() {
 		s &^= returningBit << 8
 	}
@@ -81,17 +93,17 @@ func (m MAD) SetStatus(s Status) {
 	if m.Returning() {
 		s |= returningBit << 8
 	}
-	binary.BigEndian.PutUint16(m[4:], uint16(s))
+	binary.BigEndian.PutUint16(m[statusAt:], uint16(s))
 }
 
 // Returning reports whether m is a directed-route SMP on its way back.
-func (m MAD) Returning() bool { return m.IsDirected() && m[4]&returningBit != 0 }
+func (m MAD) Returning() bool { return m.IsDirected() && m[statusAt]&returningBit != 0 }
 
 // Answer turns a Get or Set into its response, leaving the data alone.
 func (m MAD) Answer(s Status) {
 	m.SetMethod(MethodGetResp)
 	if m.IsDirected() {
-		m[4] |= returningBit
+		m[statusAt] |= returningBit
 	}
 	m.SetStatus(s)
 }
@@ -114,9 +126,9 @@ const stlPermissive = 0xffffffff
 
 func (m MAD) drLID(i int) LID {
 	if !m.isSTL() {
-		return LID(binary.BigEndian.Uint16(m[32+2*i:]))
+		return LID(binary.BigEndian.Uint16(m[drLIDsAt+2*i:]))
 	}
-	if l := LID(binary.BigEndian.Uint32(m[32+4*i:])); l != stlPermissive {
+	if l := LID(binary.BigEndian.Uint32(m[drLIDsAt+4*i:])); l != stlPermissive {
 		return l
 	}
 	return PermissiveLID
@@ -124,40 +136,40 @@ func (m MAD) drLID(i int) LID {
 
 func (m MAD) setDrLID(i int, l LID) {
 	if !m.isSTL() {
-		binary.BigEndian.PutUint16(m[32+2*i:], uint16(l))
+		binary.BigEndian.PutUint16(m[drLIDsAt+2*i:], uint16(l))
 		return
 	}
 	if l == PermissiveLID {
 		l = stlPermissive
 	}
-	binary.BigEndian.PutUint32(m[32+4*i:], uint32(l))
+	binary.BigEndian.PutUint32(m[drLIDsAt+4*i:], uint32(l))
 }
 
 // InitialPath holds the egress port of each hop, from index 1.
 func (m MAD) InitialPath() *[64]byte {
 	if m.isSTL() {
-		return (*[64]byte)(m[40:])
+		return (*[64]byte)(m[stlInitialPathAt:])
 	}
-	return (*[64]byte)(m[128:])
+	return (*[64]byte)(m[ibInitialPathAt:])
 }
 
 // ReturnPath holds the arrival port of each hop, from index 1.
 func (m MAD) ReturnPath() *[64]byte {
 	if m.isSTL() {
-		return (*[64]byte)(m[104:])
+		return (*[64]byte)(m[stlReturnPathAt:])
 	}
-	return (*[64]byte)(m[192:])
+	return (*[64]byte)(m[ibReturnPathAt:])
 }
 
 // DataOffset returns where an SMP's attribute starts.
 func (m MAD) DataOffset() int {
 	switch {
 	case !m.isSTL():
-		return 64
+		return ibDataAt
 	case m.IsDirected():
-		return stlDirected
+		return stlDirectedDataAt
 	}
-	return stlRouted
+	return stlRoutedDataAt
 }
 
 // Data returns an SMP's attribute: 64 bytes on InfiniBand, the rest of the MAD
@@ -166,5 +178,5 @@ func (m MAD) Data() []byte {
 	if m.isSTL() {
 		return m[m.DataOffset():]
 	}
-	return m[64:128]
+	return m[ibDataAt:ibInitialPathAt]
 }

@@ -22,52 +22,68 @@ func Fields(m attrs.MAD) attrs.Fields {
 
 // decoder decodes one unit of an attribute.
 type decoder struct {
-	size, stride int // a stride of 0: the modifier holds no count
-	decode       func([]byte) attrs.Fields
+	size   int
+	stride int // 0 if the modifier holds no count
+	decode func([]byte) attrs.Fields
 }
 
-var (
-	oneMap   = decoder{32, 0, func(b []byte) attrs.Fields { return (*Map)(b).Fields() }}
-	maps     = decoder{32, 32, oneMap.decode}
-	masks    = decoder{64, 64, func(b []byte) attrs.Fields { return (*PortMasks)(b).Fields() }}
-	byLID    = decoder{64, 64, func(b []byte) attrs.Fields { return (*attrs.LinearForwardingTable)(b).Fields() }}
-	decoders = map[attrs.ID]decoder{
-		attrs.IDNotice:             {96, 0, noticeFields},
-		attrs.IDNodeDescription:    {64, 0, func(b []byte) attrs.Fields { return (*attrs.NodeDescription)(b).Fields() }},
-		attrs.IDNodeInfo:           {44, 0, func(b []byte) attrs.Fields { return (*NodeInfo)(b).Fields() }},
-		attrs.IDSwitchInfo:         {84, 0, func(b []byte) attrs.Fields { return (*SwitchInfo)(b).Fields() }},
-		attrs.IDPortInfo:           {242, 248, func(b []byte) attrs.Fields { return withStates((*PortInfo)(b).Fields()) }},
-		attrs.IDPKeyTable:          {64, 64, func(b []byte) attrs.Fields { return (*attrs.PKeyTable)(b).Fields() }},
-		attrs.IDVLArbitrationTable: {256, 256, func(b []byte) attrs.Fields { return (*VLArbitration)(b).Fields() }},
-		attrs.IDSMInfo:             {26, 0, func(b []byte) attrs.Fields { return (*SMInfo)(b).Fields() }},
-		attrs.IDLedInfo:            {8, 8, func(b []byte) attrs.Fields { return (*LEDInfo)(b).Fields() }},
+func one(size int, decode func([]byte) attrs.Fields) decoder {
+	return decoder{size: size, decode: decode}
+}
 
-		IDSLtoSC: oneMap, IDSCtoSL: oneMap, IDSCtoSC: maps, IDSCtoVLr: maps, IDSCtoVLt: maps, IDSCtoVLnt: maps,
-		attrs.IDLinearForwardingTable: byLID, IDPortGroupForwardingTable: byLID,
-		attrs.IDMulticastForwardingTable: masks, IDPortGroupTable: masks,
+func many(size, stride int, decode func([]byte) attrs.Fields) decoder {
+	return decoder{size: size, stride: stride, decode: decode}
+}
 
-		IDSCtoSCMultiSet:              {96, 96, func(b []byte) attrs.Fields { return (*SCtoSCMultiSet)(b).Fields() }},
-		IDPortStateInfo:               {8, 8, func(b []byte) attrs.Fields { return withStates((*PortStateInfo)(b).Fields()) }},
-		IDBufferControlTable:          {132, 136, func(b []byte) attrs.Fields { return (*BufferControlTable)(b).Fields() }},
-		IDCongestionInfo:              {4, 0, func(b []byte) attrs.Fields { return (*CongestionInfo)(b).Fields() }},
-		IDSwitchCongestionLog:         {1576, 0, func(b []byte) attrs.Fields { return (*SwitchCongestionLog)(b).Fields() }},
-		IDSwitchCongestionSetting:     {76, 0, func(b []byte) attrs.Fields { return (*SwitchCongestionSetting)(b).Fields() }},
-		IDSwitchPortCongestionSetting: {4, 4, func(b []byte) attrs.Fields { return (*SwitchPortCongestionSetting)(b).Fields() }},
-		IDHFICongestionLog:            {1548, 0, func(b []byte) attrs.Fields { return (*HFICongestionLog)(b).Fields() }},
-		IDHFICongestionSetting:        {198, 0, func(b []byte) attrs.Fields { return (*HFICongestionSetting)(b).Fields() }},
-	}
-)
+func mapFields(b []byte) attrs.Fields { return (*Map)(b).Fields() }
+
+func maskFields(b []byte) attrs.Fields { return (*PortMasks)(b).Fields() }
+
+func portByLIDFields(b []byte) attrs.Fields { return (*attrs.LinearForwardingTable)(b).Fields() }
+
+var decoders = map[attrs.ID]decoder{
+	attrs.IDNotice:                   one(96, noticeFields),
+	attrs.IDNodeDescription:          one(64, func(b []byte) attrs.Fields { return (*attrs.NodeDescription)(b).Fields() }),
+	attrs.IDNodeInfo:                 one(44, func(b []byte) attrs.Fields { return (*NodeInfo)(b).Fields() }),
+	attrs.IDSwitchInfo:               one(84, func(b []byte) attrs.Fields { return (*SwitchInfo)(b).Fields() }),
+	attrs.IDPortInfo:                 many(242, 248, func(b []byte) attrs.Fields { return withStates((*PortInfo)(b).Fields()) }),
+	attrs.IDPKeyTable:                many(64, 64, func(b []byte) attrs.Fields { return (*attrs.PKeyTable)(b).Fields() }),
+	attrs.IDVLArbitrationTable:       many(256, 256, func(b []byte) attrs.Fields { return (*VLArbitration)(b).Fields() }),
+	attrs.IDSMInfo:                   one(26, func(b []byte) attrs.Fields { return (*SMInfo)(b).Fields() }),
+	attrs.IDLedInfo:                  many(8, 8, func(b []byte) attrs.Fields { return (*LEDInfo)(b).Fields() }),
+	IDSCtoSCMultiSet:                 many(96, 96, func(b []byte) attrs.Fields { return (*SCtoSCMultiSet)(b).Fields() }),
+	IDPortStateInfo:                  many(8, 8, func(b []byte) attrs.Fields { return withStates((*PortStateInfo)(b).Fields()) }),
+	IDBufferControlTable:             many(132, 136, func(b []byte) attrs.Fields { return (*BufferControlTable)(b).Fields() }),
+	IDCongestionInfo:                 one(4, func(b []byte) attrs.Fields { return (*CongestionInfo)(b).Fields() }),
+	IDSwitchCongestionLog:            one(1576, func(b []byte) attrs.Fields { return (*SwitchCongestionLog)(b).Fields() }),
+	IDSwitchCongestionSetting:        one(76, func(b []byte) attrs.Fields { return (*SwitchCongestionSetting)(b).Fields() }),
+	IDSwitchPortCongestionSetting:    many(4, 4, func(b []byte) attrs.Fields { return (*SwitchPortCongestionSetting)(b).Fields() }),
+	IDHFICongestionLog:               one(1548, func(b []byte) attrs.Fields { return (*HFICongestionLog)(b).Fields() }),
+	IDHFICongestionSetting:           one(198, func(b []byte) attrs.Fields { return (*HFICongestionSetting)(b).Fields() }),
+	IDSLtoSC:                         one(32, mapFields),
+	IDSCtoSL:                         one(32, mapFields),
+	IDSCtoSC:                         many(32, 32, mapFields),
+	IDSCtoVLr:                        many(32, 32, mapFields),
+	IDSCtoVLt:                        many(32, 32, mapFields),
+	IDSCtoVLnt:                       many(32, 32, mapFields),
+	attrs.IDLinearForwardingTable:    many(64, 64, portByLIDFields),
+	IDPortGroupForwardingTable:       many(64, 64, portByLIDFields),
+	attrs.IDMulticastForwardingTable: many(64, 64, maskFields),
+	IDPortGroupTable:                 many(64, 64, maskFields),
+}
 
 func attributeFields(id attrs.ID, modifier uint32, data []byte) (fields attrs.Fields) {
+	count := int(modifier >> 24)
 	switch {
 	case id == IDCableInfo && len(data) > 0:
-		return attrs.Fields{{Name: "Data", Value: data[:min(len(data), int(modifier>>13&63)+1)]}}
+		length := int(modifier>>13&63) + 1
+		return attrs.Fields{{Name: "Data", Value: data[:min(len(data), length)]}}
 	case id == IDHFICongestionControlTable && len(data) >= 2:
-		entries := data[2:min(len(data), 2+128*int(modifier>>24))]
+		const blockSize = 128
+		entries := data[2:min(len(data), 2+blockSize*count)]
 		return attrs.Fields{{Name: "Limit", Value: binary.BigEndian.Uint16(data)}, {Name: "Entries", Value: entries}}
 	}
 	d, known := decoders[id]
-	count := int(modifier >> 24)
 	switch {
 	case !known || len(data) < d.size:
 		return nil
@@ -86,7 +102,8 @@ func segmentFields(data []byte, count int) (fields attrs.Fields) {
 		end := min(len(data), len(s)+8*int(s.Words()))
 		own := attrs.Fields{{Name: "Modifier", Value: s.Modifier()}, {Name: "Failed", Value: s.Failed()}}
 		own = append(own, attributeFields(s.AttributeID(), s.Modifier(), data[len(s):end])...)
-		fields = append(fields, prefixed(fmt.Sprint(i, ".", attrs.ClassSubnRouted.STLAttributeName(s.AttributeID())), own)...)
+		name := attrs.ClassSubnRouted.STLAttributeName(s.AttributeID())
+		fields = append(fields, prefixed(fmt.Sprint(i, ".", name), own)...)
 		data = data[end:]
 	}
 	return fields
@@ -119,7 +136,8 @@ func noticeFields(data []byte) attrs.Fields {
 		return fields
 	}
 	var more attrs.Fields
-	switch details := n.Details(); n.Trap() {
+	details := n.Details()
+	switch n.Trap() {
 	case attrs.TrapGIDInService, attrs.TrapGIDOutOfService, attrs.TrapMulticastCreated, attrs.TrapMulticastDeleted:
 		more = (*GIDDetails)(details).Fields()
 	case attrs.TrapLinkState:

@@ -10,14 +10,48 @@ import (
 )
 
 var dumps = []struct{ id, modifier, data, summary, fields string }{
-	{"0087", "02000001", "0030005400080004 000d003100000000", "PortStateInfo",
-		"0.NeighborNormal=true 0.OfflineDisabledReason=None 0.PhysState=LinkUp 0.PortState=Active 0.DowngradeTxActive=4x 0.DowngradeRxActive=3x 1.LEDEnabled"},
-	{"0017", "00000000", strings.Repeat("e3", 32), "SLtoSC", "To=[3 3 "},
-	{"0080", "00000002", "0031000101000001 8000000000000000 0011800600000000", "Aggregate",
-		"0.LEDInfo.On=true 1.NodeInfo.Modifier=0 1.NodeInfo.Failed=true"},
-	{"0015", "01000000", strings.Repeat("00", 112) + "1122334455667788" + strings.Repeat("00", 122), "PortInfo", "MKey=hidden"},
-	{"0002", "00000000", "820000020100" + strings.Repeat("00", 42) + "1122334455667788" + strings.Repeat("00", 40), "Notice", "MKey=hidden"},
-	{"0002", "00000000", "840000040801" + strings.Repeat("00", 90), "Notice", "Producer=ClassManager Trap=2049"},
+	{
+		id:       "0087",
+		modifier: "02000001",
+		data:     "0030005400080004 000d003100000000",
+		summary:  "PortStateInfo",
+		fields:   "0.NeighborNormal=true 0.OfflineDisabledReason=None 0.PhysState=LinkUp 0.PortState=Active 0.DowngradeTxActive=4x 0.DowngradeRxActive=3x 1.LEDEnabled",
+	},
+	{
+		id:       "0017",
+		modifier: "00000000",
+		data:     strings.Repeat("e3", 32),
+		summary:  "SLtoSC",
+		fields:   "To=[3 3 ",
+	},
+	{
+		id:       "0080",
+		modifier: "00000002",
+		data:     "0031000101000001 8000000000000000 0011800600000000",
+		summary:  "Aggregate",
+		fields:   "0.LEDInfo.On=true 1.NodeInfo.Modifier=0 1.NodeInfo.Failed=true",
+	},
+	{
+		id:       "0015",
+		modifier: "01000000",
+		data:     strings.Repeat("00", 112) + "1122334455667788" + strings.Repeat("00", 122),
+		summary:  "PortInfo",
+		fields:   "MKey=hidden",
+	},
+	{
+		id:       "0002",
+		modifier: "00000000",
+		data:     "820000020100" + strings.Repeat("00", 42) + "1122334455667788" + strings.Repeat("00", 40),
+		summary:  "Notice",
+		fields:   "MKey=hidden",
+	},
+	{
+		id:       "0002",
+		modifier: "00000000",
+		data:     "840000040801" + strings.Repeat("00", 90),
+		summary:  "Notice",
+		fields:   "Producer=ClassManager Trap=2049",
+	},
 }
 
 func reply(id, modifier, data string) attrs.MAD {

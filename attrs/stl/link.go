@@ -58,7 +58,14 @@ const (
 	PortStandard PortType = 4 // QSFP
 )
 
-var portTypes = map[PortType]string{0: "Unknown", 1: "Disconnected", PortFixed: "Fixed", 3: "Variable", PortStandard: "Standard", 5: "SiliconPhotonics"}
+var portTypes = map[PortType]string{
+	0:            "Unknown",
+	1:            "Disconnected",
+	PortFixed:    "Fixed",
+	3:            "Variable",
+	PortStandard: "Standard",
+	5:            "SiliconPhotonics",
+}
 
 func (t PortType) String() string { return name(portTypes, t) }
 

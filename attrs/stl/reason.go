@@ -12,20 +12,48 @@ const (
 	DownNeighborUnknown DownReason = 36 // lost without a word from the partner
 	DownBounce          DownReason = 39 // by a manager
 	DownWidthPolicy     DownReason = 41
-	DownDisabled                   = 48 + DownReason(OfflineDisabled)
+	DownDisabled                   = firstOffline + DownReason(OfflineDisabled)
+)
+
+// The codes between these two are firstOffline plus an OfflineReason.
+const (
+	firstOffline DownReason = 48
+	afterOffline DownReason = 64
 )
 
 var downReasons = map[DownReason]string{
-	0: "None", 2: "BadPacketLength", 3: "PacketTooLong", 4: "PacketTooShort", 5: "BadSLID", 6: "BadDLID", 7: "BadL2",
-	8: "BadSC", 10: "BadMidTail", 12: "PreemptError", 13: "PreemptVL15", 14: "BadVLMarker", 17: "BadHeadDistance",
-	18: "BadTailDistance", 19: "BadControlDistance", 20: "BadCreditAck", 21: "UnsupportedVLMarker", 22: "BadPreempt",
-	23: "BadControlFlit", 24: "MulticastLimit", DownBufferOverrun: "BufferOverrun", 33: "Unknown", 35: "Reboot",
-	DownNeighborUnknown: "NeighborUnknown", DownBounce: "Bounce", 40: "SpeedPolicy", DownWidthPolicy: "WidthPolicy",
+	0:                   "None",
+	2:                   "BadPacketLength",
+	3:                   "PacketTooLong",
+	4:                   "PacketTooShort",
+	5:                   "BadSLID",
+	6:                   "BadDLID",
+	7:                   "BadL2",
+	8:                   "BadSC",
+	10:                  "BadMidTail",
+	12:                  "PreemptError",
+	13:                  "PreemptVL15",
+	14:                  "BadVLMarker",
+	17:                  "BadHeadDistance",
+	18:                  "BadTailDistance",
+	19:                  "BadControlDistance",
+	20:                  "BadCreditAck",
+	21:                  "UnsupportedVLMarker",
+	22:                  "BadPreempt",
+	23:                  "BadControlFlit",
+	24:                  "MulticastLimit",
+	DownBufferOverrun:   "BufferOverrun",
+	33:                  "Unknown",
+	35:                  "Reboot",
+	DownNeighborUnknown: "NeighborUnknown",
+	DownBounce:          "Bounce",
+	40:                  "SpeedPolicy",
+	DownWidthPolicy:     "WidthPolicy",
 }
 
 func (r DownReason) String() string {
-	if r > 48 && r < 64 {
-		return OfflineReason(r - 48).String()
+	if r > firstOffline && r < afterOffline {
+		return OfflineReason(r - firstOffline).String()
 	}
 	return name(downReasons, r)
 }
@@ -42,9 +70,18 @@ const (
 )
 
 var offlineReasons = map[OfflineReason]string{
-	0: "None", 1: "NotWired", OfflineNoMedia: "NoLocalMedia", 3: "NeighborAbsent", 4: "ChassisConfiguration",
-	6: "NoEndToEndLink", 8: "PowerPolicy", OfflineSpeedPolicy: "SpeedPolicy", OfflineWidthPolicy: "WidthPolicy",
-	12: "SwitchManagement", OfflineDisabled: "Disabled", 15: "Transient",
+	0:                  "None",
+	1:                  "NotWired",
+	OfflineNoMedia:     "NoLocalMedia",
+	3:                  "NeighborAbsent",
+	4:                  "ChassisConfiguration",
+	6:                  "NoEndToEndLink",
+	8:                  "PowerPolicy",
+	OfflineSpeedPolicy: "SpeedPolicy",
+	OfflineWidthPolicy: "WidthPolicy",
+	12:                 "SwitchManagement",
+	OfflineDisabled:    "Disabled",
+	15:                 "Transient",
 }
 
 func (r OfflineReason) String() string { return name(offlineReasons, r) }
@@ -59,7 +96,12 @@ const (
 )
 
 var initReasons = map[InitReason]string{
-	0: "NoChange", InitLinkUp: "LinkUp", 2: "Flapping", InitOutsidePolicy: "OutsidePolicy", 9: "Quarantined", 10: "InsufficientCapability",
+	0:                 "NoChange",
+	InitLinkUp:        "LinkUp",
+	2:                 "Flapping",
+	InitOutsidePolicy: "OutsidePolicy",
+	9:                 "Quarantined",
+	10:                "InsufficientCapability",
 }
 
 func (r InitReason) String() string { return name(initReasons, r) }

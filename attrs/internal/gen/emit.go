@@ -7,7 +7,8 @@ import (
 )
 
 func emit(pkg string, layouts []*layout) ([]byte, error) {
-	qualifier, imports := "", `"encoding/binary"`
+	qualifier := ""
+	imports := `"encoding/binary"`
 	if pkg != "attrs" {
 		qualifier = "attrs."
 		imports += "\n\n" + `"github.com/smad/smad/attrs"`
@@ -21,9 +22,11 @@ func emit(pkg string, layouts []*layout) ([]byte, error) {
 }
 
 func (l *layout) emit(b *strings.Builder, qualifier string) {
-	receiver, underlying := "*"+l.name, fmt.Sprintf("[%d]byte", l.size)
+	receiver := "*" + l.name
+	underlying := fmt.Sprintf("[%d]byte", l.size)
 	if l.size == 0 {
-		receiver, underlying = l.name, "[]byte"
+		receiver = l.name
+		underlying = "[]byte"
 	}
 	fmt.Fprintf(b, "\n// %s %s\ntype %s %s\n\n", l.name, l.doc, l.name, underlying)
 	var dump strings.Builder
@@ -58,38 +61,62 @@ func (f field) emit(b *strings.Builder, receiver string) {
 // access returns an expression that reads the field and a statement that
 // stores v in it.
 func (f field) access() (get, set string) {
-	if f.count > 0 && f.stride == 4 {
-		at, shift := fmt.Sprintf("p[%d+i/2]", f.offset/8), "(4-i%2*4)"
-		return fmt.Sprintf("%s(%s>>%s&0xf)", f.typ, at, shift),
-			fmt.Sprintf("%[1]s = %[1]s&^(0xf<<%[2]s) | uint8(v)&0xf<<%[2]s", at, shift)
+	switch {
+	case f.count > 0 && f.stride == 4:
+		return f.accessNibble()
+	case f.width > 64:
+		return f.accessArray()
 	}
-	end := (f.offset + f.width + 7) / 8
-	size := container(8*end - f.offset&^7)
-	first := max(end-size/8, 0)
-	if f.width > 64 {
-		first = f.offset / 8
-	}
-	at := fmt.Sprint(first)
+	return f.accessNumber()
+}
+
+// index returns the expression for a byte of element i, given that of element 0.
+func (f field) index(first int) string {
 	if f.count > 0 {
-		at += fmt.Sprintf("+%d*i", f.stride/8)
+		return fmt.Sprintf("%d+%d*i", first, f.stride/8)
 	}
-	if f.width > 64 {
-		return fmt.Sprintf("%s(p[%s:])", f.typ, at), fmt.Sprintf("copy(p[%s:], v[:])", at)
-	}
-	load, store := "p["+at+"]", "p["+at+"] = %s"
+	return fmt.Sprint(first)
+}
+
+func (f field) accessNibble() (get, set string) {
+	const shift = "(4-i%2*4)"
+	at := fmt.Sprintf("p[%d+i/2]", f.offset/8)
+	get = fmt.Sprintf("%s(%s>>%s&0xf)", f.typ, at, shift)
+	set = fmt.Sprintf("%[1]s = %[1]s&^(0xf<<%[2]s) | uint8(v)&0xf<<%[2]s", at, shift)
+	return get, set
+}
+
+func (f field) accessArray() (get, set string) {
+	at := f.index(f.offset / 8)
+	get = fmt.Sprintf("%s(p[%s:])", f.typ, at)
+	set = fmt.Sprintf("copy(p[%s:], v[:])", at)
+	return get, set
+}
+
+// accessNumber goes through the smallest integer that ends with the field's last byte.
+func (f field) accessNumber() (get, set string) {
+	endByte := (f.offset + f.width + 7) / 8
+	size := container(8 * (endByte - f.offset/8))
+	firstByte := max(endByte-size/8, 0)
+	at := f.index(firstByte)
+	load := "p[" + at + "]"
+	store := "p[" + at + "] = %s"
 	if size > 8 {
 		load = fmt.Sprintf("binary.BigEndian.Uint%d(p[%s:])", size, at)
 		store = fmt.Sprintf("binary.BigEndian.PutUint%d(p[%s:], %%s)", size, at)
 	}
-	shift := 8*first + size - f.offset - f.width
+	shift := 8*firstByte + size - f.offset - f.width
 	mask := uint64(1)<<f.width - 1
 	switch {
 	case f.typ == "bool":
-		return fmt.Sprintf("%s&%#x != 0", load, mask<<shift),
-			fmt.Sprintf("%[1]s &^= %#[2]x\nif v {\n%[1]s |= %#[2]x\n}", load, mask<<shift)
+		get = fmt.Sprintf("%s&%#x != 0", load, mask<<shift)
+		set = fmt.Sprintf("%[1]s &^= %#[2]x\nif v {\n%[1]s |= %#[2]x\n}", load, mask<<shift)
 	case f.width == size:
-		return fmt.Sprintf("%s(%s)", f.typ, load), fmt.Sprintf(store, fmt.Sprintf("uint%d(v)", size))
+		get = fmt.Sprintf("%s(%s)", f.typ, load)
+		set = fmt.Sprintf(store, fmt.Sprintf("uint%d(v)", size))
+	default:
+		get = fmt.Sprintf("%s(%s>>%d&%#x)", f.typ, load, shift, mask)
+		set = fmt.Sprintf(store, fmt.Sprintf("%s&^%#x | uint%d(v)&%#x<<%d", load, mask<<shift, size, mask, shift))
 	}
-	return fmt.Sprintf("%s(%s>>%d&%#x)", f.typ, load, shift, mask),
-		fmt.Sprintf(store, fmt.Sprintf("%s&^%#x | uint%d(v)&%#x<<%d", load, mask<<shift, size, mask, shift))
+	return get, set
 }

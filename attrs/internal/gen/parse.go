@@ -52,18 +52,30 @@ func (l *layout) add(words []string) error {
 	if _, err := fmt.Sscan(strings.Join(words, " "), &f.name, &f.offset, &f.width); err != nil {
 		return err
 	}
-	f.typ, f.stride = fmt.Sprint("uint", container(f.width)), f.width
+	f.typ = fmt.Sprint("uint", container(f.width))
+	f.stride = f.width
 	if f.width == 1 {
 		f.typ = "bool"
 	}
 	for _, w := range words[3:] {
-		if n, _ := fmt.Sscanf(w, "x%d/%d", &f.count, &f.stride); n == 0 {
+		numbers, _ := fmt.Sscanf(w, "x%d/%d", &f.count, &f.stride) // the stride is optional
+		if numbers == 0 {
 			f.typ = w
 		}
 	}
-	if f.stride%8 != 0 && f.count > 0 && (f.stride != 4 || f.width != 4 || f.offset%8 != 0) {
+	packedNibbles := f.stride == 4 && f.width == 4 && f.offset%8 == 0
+	if f.count > 0 && f.stride%8 != 0 && !packedNibbles {
 		return errors.New("an array steps by whole bytes, or is packed nibbles")
 	}
+	if err := l.claimBits(f); err != nil {
+		return err
+	}
+	l.fields = append(l.fields, f)
+	return nil
+}
+
+// claimBits checks that a field lies in the layout, and overlaps no other.
+func (l *layout) claimBits(f field) error {
 	for i := range max(f.count, 1) {
 		start := f.offset + i*f.stride
 		if l.size > 0 && start+f.width > 8*l.size {
@@ -76,7 +88,6 @@ func (l *layout) add(words []string) error {
 			l.owner[bit] = f.name
 		}
 	}
-	l.fields = append(l.fields, f)
 	return nil
 }
 

@@ -39,7 +39,7 @@ func startBench(t testing.TB, radix int, flags ...string) fabric {
 func (f fabric) in(t *testing.T) fabric {
 	sim := *f.Sim
 	sim.T = t
-	return fabric{&sim, f.fm}
+	return fabric{Sim: &sim, fm: f.fm}
 }
 
 func (f fabric) exec(node string, args ...string) *exec.Cmd {
@@ -59,7 +59,8 @@ func (f *fabric) startManager(edits ...string) {
 	edits = append(edits, `<CoreDumpLimit>\w+`, "<CoreDumpLimit>0", `<LogMode>0`, "<LogFile>"+f.logFile()+"</LogFile><LogMode>2")
 	for i := 0; i < len(edits); i += 2 {
 		before := config
-		if config = regexp.MustCompile(edits[i]).ReplaceAllString(config, edits[i+1]); config == before {
+		config = regexp.MustCompile(edits[i]).ReplaceAllString(config, edits[i+1])
+		if config == before {
 			f.T.Fatalf("%s has no %s", managerConfig, edits[i])
 		}
 	}

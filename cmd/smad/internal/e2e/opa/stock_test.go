@@ -17,8 +17,14 @@ func stock(t *testing.T, f fabric) {
 		name string
 		run  func(fabric)
 	}{
-		{"Reports", reports}, {"NodeAttributes", nodeAttributes}, {"Tables", tables}, {"Counters", counters},
-		{"PulledCable", pulledCable}, {"PortConfig", portConfig}, {"Traps", traps},
+		{name: "Reports", run: reports},
+		{name: "NodeAttributes", run: nodeAttributes},
+		{name: "PortAttributes", run: portAttributes},
+		{name: "Tables", run: tables},
+		{name: "Counters", run: counters},
+		{name: "PulledCable", run: pulledCable},
+		{name: "PortConfig", run: portConfig},
+		{name: "Traps", run: traps},
 	} {
 		t.Run(step.name, func(t *testing.T) { step.run(f.in(t)) })
 	}
@@ -49,14 +55,21 @@ func reports(f fabric) {
 		"Number of Links: 64 ", "Number of ISLs: 32 ", "Number of Degraded Links: 0 ", "Number of Omitted Links: 0 ")
 	f.prints("opareport -q -o quarantinednodes", "No Quarantine Node Records")
 	f.prints("opareport -q -o validateroutes", "1892 Analyzed Routes 0 Incomplete Route(s)")
+	wantEveryCable(f)
+}
 
+// wantEveryCable compares the links that opareport finds with the topology.
+func wantEveryCable(f fabric) {
+	link := regexp.MustCompile(`100g \w+ (\d+) \w+ (\w+) <-> \w+ (\d+) \w+ (\w+)`)
 	cables := map[string]bool{}
-	for _, m := range regexp.MustCompile(`100g \w+ (\d+) \w+ (\w+) <-> \w+ (\d+) \w+ (\w+)`).FindAllStringSubmatch(f.tool("opareport -q -o links"), -1) {
-		cables[fmt.Sprintf("%q [%s] %q[%s]", m[2], m[1], m[4], m[3])], cables[fmt.Sprintf("%q [%s] %q[%s]", m[4], m[3], m[2], m[1])] = true, true
+	for _, m := range link.FindAllStringSubmatch(f.tool("opareport -q -o links"), -1) {
+		cables[fmt.Sprintf("%q [%s] %q[%s]", m[2], m[1], m[4], m[3])] = true
+		cables[fmt.Sprintf("%q [%s] %q[%s]", m[4], m[3], m[2], m[1])] = true
 	}
 	var node string
 	for line := range strings.Lines(peertest.FatTree(8, 2)) {
-		switch words := strings.Fields(line); len(words) {
+		words := strings.Fields(line)
+		switch len(words) {
 		case 3:
 			node = words[2]
 		case 2:
@@ -73,7 +86,8 @@ func reports(f fabric) {
 }
 
 func nodeAttributes(f fabric) {
-	l0, h1 := f.guid("L0"), f.guid("H1")
+	l0 := f.guid("L0")
+	h1 := f.guid("H1")
 	switchNode := "Type: SW Ports: 8 PortNum: 1 PartitionCap: 32 NodeGuid: " + l0 + " PortGuid: " + l0 + " SystemImageGuid: " + l0 +
 		" BaseVersion: 128 SmaVersion: 128 VendorID: 0x1175 DeviceId: 0x2718 Revision: 0x11"
 	switchInfo := "LinearFDBCap: 49152 LinearFDBTop: 0x0000002c MCFDBCap: 8192 MCFDBTop: 0xf0000007"
@@ -86,7 +100,11 @@ func nodeAttributes(f fabric) {
 	f.prints(f.ask("L0", "swinfo"), switchInfo, "PartEnfCap: 32 PortStateChange: 0 SwitchLifeTime: 13", "PortGroupFDBCap: 49152 PortGroupCap: 255",
 		"CollectiveMask: 1 MulticastMask: 4", "Supported: Linear Enabled: Linear", "IsAdaptiveRoutingSupported: 1", "IsExtendedSCSCSupported: 1")
 	f.prints(f.ask("H0", "sminfo"), "PortGuid: 0x0011750100100000 State: Master")
+}
 
+func portAttributes(f fabric) {
+	l0 := f.guid("L0")
+	h1 := f.guid("H1")
 	lids := fmt.Sprintf("BaseLID: 0x%08x SMLID: 0x0000000", f.lid("H1"))
 	f.prints(f.ask("H1", "portinfo"), "Subnet: 0xfe80000000000000 LocalPort: 1 PortState: Active PhysicalState: LinkUp",
 		"IsSMConfigurationStarted: True NeighborNormal: True "+lids+"1", "PortType: Standard LimtRsp/Subnet: 268 ms, 536 ms",
@@ -193,20 +211,19 @@ func traps(f fabric) {
 		return fmt.Sprintf(`NODE:%s:port %d:%s.*Received an? %s trap from LID.0x%08X`, node, port, f.guid(node), what, f.lid(node))
 	}
 	h1 := f.lid("H1")
-	for _, c := range []struct{ command, logged string }{
-		{`Inject "L0"[6] link-integrity`, from("L0", 6, "LOCAL LINK INTEGRITY")},
-		{`Inject "H5"[1] buffer-overrun`, from("H5", 1, "EXCESSIVE BUFFER OVERRUN")},
-		{`Inject "L0"[7] flow-watchdog`, from("L0", 7, "FLOW CONTROL UPDATE")},
-		{`Inject "L0"[8] width-downgrade`, from("L0", 8, "LINKDOWNGRADE")},
-		{fmt.Sprintf(`Send "H1"[1] %d pkey=0x8005 qp=7`, h1),
-			from("H1", 1, "BAD PKEY") + fmt.Sprintf(`, PKEY= 0x8005 \(from LID= 0x%08x to LID= 0x%08[1]x\) on SL 0 \(QP1= \d+,QP2 =7\)`, h1)},
-		{fmt.Sprintf(`Send "H1"[1] %d qp=1 qkey=5`, f.lid("H9")), from("H9", 1, "BAD QKEY")},
-		{fmt.Sprintf(`Send "H1"[1] %d pkey=0x8005`, f.lid("H9")), from("L0", 0, "BAD PKEY")},
-		{`Describe "L0" "renamed"`, `(?s)CAPABILITYMASK CHANGE trap from L0 .*NodeDescription changed.*` + sweepEnd},
-		{`SysImageGuid "H7" 0x1122334455667788`, `(?s)SYSTEMIMAGEGUID CHANGE \S+ trap from H7 .*` + sweepEnd},
-	} {
-		f.logs(func() { _, _ = f.TryCtl(c.command) }, c.logged)
+	causes := func(command, logged string) {
+		f.logs(func() { _, _ = f.TryCtl(command) }, logged)
 	}
+	causes(`Inject "L0"[6] link-integrity`, from("L0", 6, "LOCAL LINK INTEGRITY"))
+	causes(`Inject "H5"[1] buffer-overrun`, from("H5", 1, "EXCESSIVE BUFFER OVERRUN"))
+	causes(`Inject "L0"[7] flow-watchdog`, from("L0", 7, "FLOW CONTROL UPDATE"))
+	causes(`Inject "L0"[8] width-downgrade`, from("L0", 8, "LINKDOWNGRADE"))
+	causes(fmt.Sprintf(`Send "H1"[1] %d pkey=0x8005 qp=7`, h1),
+		from("H1", 1, "BAD PKEY")+fmt.Sprintf(`, PKEY= 0x8005 \(from LID= 0x%08x to LID= 0x%08[1]x\) on SL 0 \(QP1= \d+,QP2 =7\)`, h1))
+	causes(fmt.Sprintf(`Send "H1"[1] %d qp=1 qkey=5`, f.lid("H9")), from("H9", 1, "BAD QKEY"))
+	causes(fmt.Sprintf(`Send "H1"[1] %d pkey=0x8005`, f.lid("H9")), from("L0", 0, "BAD PKEY"))
+	causes(`Describe "L0" "renamed"`, `(?s)CAPABILITYMASK CHANGE trap from L0 .*NodeDescription changed.*`+sweepEnd)
+	causes(`SysImageGuid "H7" 0x1122334455667788`, `(?s)SYSTEMIMAGEGUID CHANGE \S+ trap from H7 .*`+sweepEnd)
 	f.prints(f.ask("L0", "pstateinfo -m 8"), "ActTx: 4 Rx: 3")
 	if out := f.Ctl("status", "L0"); !strings.Contains(out, "4x25G  to "+f.guid("C3")+" port 1; downgraded to 4x out and 3x in") {
 		f.T.Errorf("status does not show the downgrade:\n%s", out)
