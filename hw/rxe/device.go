@@ -1,6 +1,8 @@
 package rxe
 
 import (
+	"errors"
+	"math"
 	"slices"
 
 	"github.com/smad/smad/attrs"
@@ -21,7 +23,7 @@ func (d *Device) SetNode(c hw.NodeConfig) error { return d.held.SetNode(c) }
 func (d *Device) Port(n attrs.PortNum) (hw.Port, error) {
 	// What is held says Disabled only if a manager did it.
 	p, err := d.held.Port(n)
-	if d.view.port.Phys == attrs.Disabled {
+	if d.view.port.phys == attrs.Disabled {
 		p.Phys = attrs.Disabled
 	}
 	return p, err
@@ -45,23 +47,43 @@ func (d *Device) Commit() error { return d.held.Commit() }
 
 // Control implements hw.Device. Only Config.AllowDisable lets it touch the netdev.
 func (d *Device) Control(n attrs.PortNum, c hw.Command) error {
-	before, _ := d.held.Port(n)
-	if err := d.held.Control(n, c); err != nil || !c.DropsLink() {
+	if !c.DropsLink() {
+		return d.held.Control(n, c)
+	}
+	before, err := d.Port(n)
+	if err != nil {
 		return err
 	}
-	d.retrain = true
-	d.bell.Ring()
-	if d.config.AllowDisable && d.view.link.Index != 0 && (c == hw.Disable || before.Phys == attrs.Disabled) {
-		return netdev.SetUp(d.view.link.Index, c != hw.Disable)
+	// The netdev goes first. The port follows it even if the process is killed
+	// before the command is saved.
+	wasEnabled := before.Phys != attrs.Disabled
+	enable := c != hw.Disable
+	if enable != wasEnabled {
+		if err := d.setNetdevUp(enable); err != nil {
+			return err
+		}
 	}
+	if err := d.held.Control(n, c); err != nil {
+		return errors.Join(err, d.setNetdevUp(wasEnabled))
+	}
+	d.retrain = true
+	d.ready.Notify()
 	return nil
+}
+
+func (d *Device) setNetdevUp(up bool) error {
+	if !d.config.AllowDisable || d.view.link.Index == 0 {
+		return nil
+	}
+	return netdev.SetUp(d.view.link.Index, up)
 }
 
 // NextEvent implements hw.Device.
 func (d *Device) NextEvent() (hw.Event, bool) {
 	d.takeBadKeys()
-	if v := d.observer.latest.Load(); v != d.view || d.retrain {
-		if err := d.follow(v, false); err != nil {
+	latest := d.observer.latest.Load()
+	if latest != d.view || d.retrain {
+		if err := d.follow(latest); err != nil {
 			d.config.Log.Error("saving the port's state", "err", err)
 		}
 	}
@@ -69,59 +91,105 @@ func (d *Device) NextEvent() (hw.Event, bool) {
 }
 
 // follow brings what is held in line with a view, and raises the events.
-func (d *Device) follow(v *view, first bool) error {
+func (d *Device) follow(now *view) error {
 	last := d.view
-	d.view, d.retrain = v, false
-	d.held.UpdateNode(func(node *hw.Node) {
-		d.raiseIf(node.Description != v.node.Description, hw.DescriptionChanged)
-		d.raiseIf(node.SystemImageGUID != v.node.SystemImageGUID, hw.SystemImageGUIDChanged)
-		node.GUID, node.SystemImageGUID, node.Description = v.node.GUID, v.node.SystemImageGUID, v.node.Description
-	})
+	d.view = now
+	d.retrain = false
+	d.held.UpdateNode(d.followNode)
 	d.held.UpdatePort(port, func(p *hw.Port) {
-		interrupted := v.link.Index != last.link.Index || v.link.CarrierChanges != last.link.CarrierChanges
-		up := v.port.State == attrs.Active
-		lost := p.Phys == attrs.LinkUp && (!up || interrupted || v.mtu != p.MTUCap)
-		// Setting the netdev up again is how the host undoes a manager's Disable.
-		enabled := d.config.AllowDisable && p.Phys == attrs.Disabled && v.port.Phys != attrs.Disabled &&
-			(first || interrupted || last.port.Phys == attrs.Disabled)
-		if lost || enabled {
-			p.Apply(hw.Poll)
-		}
-		trained := up && p.Phys != attrs.LinkUp && p.Phys != attrs.Disabled
-		if trained {
-			p.State, p.Phys = attrs.Init, attrs.LinkUp
-		}
-		d.raiseIf(lost || trained, hw.LinkChanged)
-		d.raiseIf(p.Services != v.port.CapMask, hw.ServicesChanged)
-		v.describe(p)
-		p.PKeyViolations = addRise(p.PKeyViolations, last.badPKeys, v.badPKeys)
-		p.QKeyViolations = addRise(p.QKeyViolations, last.badQKeys, v.badQKeys)
+		d.followLink(p, last)
+		d.followAttributes(p, last)
 	})
-	d.raiseMissing(last.gids, v.gids, hw.GIDRemoved)
-	d.raiseMissing(v.gids, last.gids, hw.GIDAdded)
-	d.judgeQKeys(v.badQKeys > last.badQKeys, v.at)
-	return d.held.Commit()
+	d.raiseMissing(last.gids, now.gids, hw.GIDRemoved)
+	d.raiseMissing(now.gids, last.gids, hw.GIDAdded)
+	d.judgeQKeys(now.port.badQKeys > last.port.badQKeys, now.queried)
+	return d.held.Save()
 }
 
+func (d *Device) followNode(node *hw.Node) {
+	host := &d.view.node
+	if node.Description != host.Description {
+		d.raise(hw.DescriptionChanged)
+	}
+	if node.SystemImageGUID != host.SystemImageGUID {
+		d.raise(hw.SystemImageGUIDChanged)
+	}
+	node.GUID = host.GUID
+	node.SystemImageGUID = host.SystemImageGUID
+	node.Description = host.Description
+}
+
+// followLink takes the port down or up. A new MTU or rate counts as a new link,
+// since a manager reads them only then.
+func (d *Device) followLink(p *hw.Port, last *view) {
+	now := &d.view.port
+	running := now.state == attrs.Active
+	interrupted := d.view.link.Interrupted(last.link)
+	changed := now.mtu != p.MTUCap || now.width != p.WidthActive || now.speed != p.SpeedActive
+	lost := p.Phys == attrs.LinkUp && (!running || interrupted || changed)
+	if lost {
+		p.Apply(hw.Poll)
+	}
+	if interrupted || last.port.phys == attrs.Disabled {
+		d.followEnable(p)
+	}
+	trained := running && p.Phys != attrs.LinkUp && p.Phys != attrs.Disabled
+	if trained {
+		p.State = attrs.Init
+		p.Phys = attrs.LinkUp
+	}
+	if lost || trained {
+		d.raise(hw.LinkChanged)
+	}
+}
+
+// followEnable lets the host undo a manager's Disable, by setting the netdev up again.
+func (d *Device) followEnable(p *hw.Port) {
+	if d.config.AllowDisable && p.Phys == attrs.Disabled && d.view.port.phys != attrs.Disabled {
+		p.Apply(hw.Poll)
+	}
+}
+
+func (d *Device) followAttributes(p *hw.Port, last *view) {
+	now := &d.view.port
+	if p.Services != now.capMask {
+		d.raise(hw.ServicesChanged)
+	}
+	d.view.describe(p)
+	p.PKeyViolations = addRise(p.PKeyViolations, last.port.badPKeys, now.badPKeys)
+	p.QKeyViolations = addRise(p.QKeyViolations, last.port.badQKeys, now.badQKeys)
+}
+
+// The kernel derives rxe's rate from the netdev's, which may change. A port's
+// abilities may not, so they cover every rate that verbs can report.
+const (
+	allWidths = attrs.Width1x | attrs.Width2x | attrs.Width4x | attrs.Width8x | attrs.Width12x
+	allSpeeds = attrs.SDR | attrs.DDR | attrs.QDR | attrs.FDR10 | attrs.FDR | attrs.EDR | attrs.HDR | attrs.NDR
+)
+
 // describe gives a port the kernel's abilities. The MTU that the netdev allows
-// is the most that a manager may count on.
+// is the most that a manager may count on, and no manager can turn its rate off.
 func (v *view) describe(p *hw.Port) {
-	p.GUID, p.Services, p.VLCap = v.node.GUID, v.port.CapMask, attrs.VLs1
-	p.MTUCap, p.NeighborMTU = v.mtu, min(p.NeighborMTU, v.mtu)
-	p.WidthSupported, p.WidthEnabled, p.WidthActive = v.width, v.width, v.width
-	p.SpeedSupported, p.SpeedEnabled, p.SpeedActive = v.speed, v.speed, v.speed
+	p.GUID = v.node.GUID
+	p.Services = v.port.capMask
+	p.VLCap = attrs.VLs1
+	p.MTUCap = v.port.mtu
+	p.NeighborMTU = min(p.NeighborMTU, v.port.mtu)
+	p.WidthSupported = allWidths
+	p.WidthEnabled |= v.port.width
+	p.WidthActive = v.port.width
+	p.SpeedSupported = allSpeeds
+	p.SpeedEnabled |= v.port.speed
+	p.SpeedActive = v.port.speed
 }
 
 // addRise follows a counter of the kernel's, which a manager cannot clear.
 func addRise(count, before, now uint16) uint16 {
-	return uint16(min(int(count)+max(int(now)-int(before), 0), 0xffff))
+	rise := max(int(now)-int(before), 0)
+	return uint16(min(int(count)+rise, math.MaxUint16))
 }
 
-func (d *Device) raiseIf(happened bool, kind hw.EventKind) {
-	if happened {
-		d.held.Raise(hw.Event{Kind: kind, Port: port})
-	}
-}
+func (d *Device) raise(kind hw.EventKind) { d.held.Raise(hw.Event{Kind: kind, Port: port}) }
 
 // raiseMissing raises an event for each of gids that others lacks.
 func (d *Device) raiseMissing(gids, others []attrs.GID, kind hw.EventKind) {

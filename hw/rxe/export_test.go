@@ -1,4 +1,4 @@
 package rxe
 
 // Suspects returns how many datagrams wait for the kernel's verdict.
-func (d *Device) Suspects() int { return len(d.blame.suspects) }
+func (d *Device) Suspects() int { return len(d.qkeySearch.suspects) }

@@ -2,11 +2,13 @@ package rxe
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/cilium/ebpf"
@@ -19,20 +21,36 @@ import (
 	"github.com/smad/smad/internal/closers"
 )
 
-// pollInterval is how soon a change is seen that the kernel has no event for:
-// a description, a violation, a device that goes or returns.
-const pollInterval = time.Second
+const (
+	// pollInterval is how soon a change is seen that the kernel has no event for:
+	// a description, a violation, a device that goes or returns.
+	pollInterval = time.Second
+	// quietInterval replaces it for the port's attributes while the netdev's
+	// speed is unknown. Each query of the port then puts a warning in the kernel's
+	// log; see ib_get_eth_speed in Linux.
+	quietInterval = 10 * time.Minute
+
+	filterName = "smad-rxe"
+)
 
 // view is the device as the kernel showed it at one time. One that is gone
 // keeps its identity, and has no netdev, link or GIDs.
 type view struct {
-	at     time.Time
-	node   sysfs.Node
-	vendor vendor
-	port   sysfs.Port
-	portAttributes
-	gids []attrs.GID
-	link netdev.Link
+	node    sysfs.Node
+	vendor  vendor
+	port    portAttributes
+	queried time.Time // when port was read
+	gids    []attrs.GID
+	link    netdev.Link
+}
+
+// gone returns what remains of v without its device.
+func (v *view) gone() *view {
+	return &view{
+		node:   v.node,
+		vendor: v.vendor,
+		port:   portAttributes{mtu: v.port.mtu, width: v.port.width, speed: v.port.speed},
+	}
 }
 
 // observer follows the kernel from a goroutine of its own, so that reading a
@@ -41,11 +59,15 @@ type observer struct {
 	config  Config
 	program *ebpf.Program
 	latest  atomic.Pointer[view]
-	look    wake.Bell
-	newGIDs atomic.Bool
-	watch   io.Closer
+	watcher *netdev.Watcher
 	stop    chan struct{}
 	stopped chan error
+
+	// Reasons to look again.
+	look        wake.Signal
+	gidsChanged atomic.Bool
+	portChanged atomic.Bool
+	violation   atomic.Bool
 
 	// While the device is there:
 	verbs  *uverbs
@@ -53,26 +75,50 @@ type observer struct {
 	opened closers.List
 }
 
-// observe takes the first view, and rings the bell after each later one.
-func observe(c Config, program *ebpf.Program, bell wake.Bell) (o *observer, err error) {
-	o = &observer{config: c, program: program, look: wake.NewBell(), stop: make(chan struct{}), stopped: make(chan error)}
+// observe takes the first view, and calls ready after each later one.
+func observe(c Config, program *ebpf.Program, ready func()) (*observer, error) {
+	o := &observer{
+		config:  c,
+		program: program,
+		look:    wake.NewSignal(),
+		stop:    make(chan struct{}),
+		stopped: make(chan error),
+	}
 	o.latest.Store(&view{})
-	if o.watch, err = netdev.Watch(o.look.Ring); err != nil {
+	var err error
+	o.watcher, err = netdev.Watch(o.look.Notify)
+	if err != nil {
 		return nil, err
 	}
 	if err := o.refresh(); err != nil {
-		return nil, errors.Join(err, o.watch.Close())
+		return nil, errors.Join(err, o.watcher.Close())
 	}
-	go o.run(bell)
+	go o.run(ready)
 	return o, nil
 }
 
 func (o *observer) Close() error {
 	close(o.stop)
-	return errors.Join(<-o.stopped, o.watch.Close())
+	return errors.Join(<-o.stopped, o.watcher.Close())
 }
 
-func (o *observer) run(bell wake.Bell) {
+// noteViolation has the violation counts read. Any goroutine may call it.
+func (o *observer) noteViolation() {
+	o.violation.Store(true)
+	o.look.Notify()
+}
+
+// noteEvent takes an event of the verbs device.
+func (o *observer) noteEvent(eventType uint32) {
+	if eventType == eventGIDChange {
+		o.gidsChanged.Store(true)
+	} else {
+		o.portChanged.Store(true)
+	}
+	o.look.Notify()
+}
+
+func (o *observer) run(ready func()) {
 	ticks := time.Tick(pollInterval)
 	for {
 		select {
@@ -83,29 +129,40 @@ func (o *observer) run(bell wake.Bell) {
 		case <-ticks:
 		}
 		wasThere := o.verbs != nil
-		switch err := o.refresh(); {
-		case err != nil && wasThere:
+		err := o.refresh()
+		isThere := o.verbs != nil
+		if wasThere && !isThere {
 			o.config.Log.Warn("the RDMA device is gone; waiting for it", "device", o.config.Device, "err", err)
-		case err == nil && !wasThere:
+		}
+		if isThere && !wasThere {
 			o.config.Log.Info("the RDMA device is back", "device", o.config.Device)
 		}
-		bell.Ring()
+		ready()
 	}
 }
 
-// refresh publishes a new view. After any error the device counts as gone.
+// refresh publishes a new view. After an error the device counts as gone, unless
+// it was there and we merely had no descriptor to look with.
 func (o *observer) refresh() error {
 	last := o.latest.Load()
-	v := *last
-	err := o.read(&v)
-	if err != nil {
-		v = view{node: last.node, vendor: last.vendor, portAttributes: portAttributes{mtu: last.mtu, width: last.width, speed: last.speed}}
-		err = errors.Join(err, o.release())
+	wasThere := o.verbs != nil
+	next := *last
+	err := o.read(&next)
+	switch {
+	case err == nil:
+		o.latest.Store(&next)
+		return nil
+	case wasThere && (errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)):
+		o.gidsChanged.Store(true)
+		o.portChanged.Store(true)
+		return err
 	}
-	o.latest.Store(&v)
+	err = errors.Join(err, o.release())
+	o.latest.Store(last.gone())
 	return err
 }
 
+// read updates a copy of the last view.
 func (o *observer) read(v *view) error {
 	if o.verbs != nil && o.verbs.removed() {
 		return errMissing
@@ -114,57 +171,100 @@ func (o *observer) read(v *view) error {
 	if err != nil {
 		return err
 	}
-	if v.link, err = netdev.Find(parent); err != nil {
+	link, err := netdev.Find(parent)
+	if err != nil {
 		return err
+	}
+	if link != v.link {
+		v.link = link
+		o.portChanged.Store(true)
 	}
 	if o.verbs == nil {
-		if err := o.attach(parent, v); err != nil {
-			return err
-		}
+		err = o.attach(parent, v)
+	} else {
+		err = o.keepFilter(parent)
 	}
-	dir := sysfs.Dir(filepath.Join(sysfs.Class, o.config.Device))
-	if o.newGIDs.Swap(false) {
-		if v.gids, err = dir.GIDs(port); err != nil {
-			return err
-		}
-	}
-	if v.node, err = dir.Node(); err != nil {
+	if err != nil {
 		return err
 	}
-	if v.port, err = dir.Port(port); err != nil {
+	if err := o.readSysfs(v); err != nil {
 		return err
 	}
-	v.at = time.Now()
-	v.portAttributes, err = o.verbs.queryPort()
+	if !o.portQueryIsDue(parent, time.Since(v.queried)) {
+		return nil
+	}
+	v.queried = time.Now()
+	v.port, err = o.verbs.queryPort()
 	return err
 }
 
-func (o *observer) attach(parent string, v *view) (err error) {
+// readSysfs reads only files that make the kernel query no port.
+func (o *observer) readSysfs(v *view) error {
+	dir := sysfs.Dir(filepath.Join(sysfs.Class, o.config.Device))
+	var err error
+	v.node, err = dir.Node()
+	if err != nil || !o.gidsChanged.Swap(false) {
+		return err
+	}
+	v.gids, err = dir.GIDs(port)
+	return err
+}
+
+// portQueryIsDue asks the kernel about a port of unknown speed only for a reason.
+// Bad keys are one that others control, so they count once in a pollInterval.
+func (o *observer) portQueryIsDue(parent string, sinceLast time.Duration) bool {
+	if o.portChanged.Swap(false) || speedIsKnown(parent) || sinceLast >= quietInterval {
+		return true
+	}
+	return sinceLast >= pollInterval && o.violation.Swap(false)
+}
+
+func speedIsKnown(netdevName string) bool {
+	text, err := os.ReadFile(filepath.Join("/sys/class/net", netdevName, "speed"))
+	if err != nil {
+		return false // the netdev is down, or its driver has no such setting
+	}
+	megabits, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	return err == nil && megabits >= 0
+}
+
+func (o *observer) attach(parent string, v *view) error {
 	if err := o.opened.Keep(netdev.Claim(parent)); err != nil {
 		return err
 	}
-	if o.verbs, err = openUverbs(o.config.Device); o.opened.Keep(o.verbs, err) != nil {
+	verbs, err := openUverbs(o.config.Device)
+	if err != nil {
 		return err
 	}
-	o.newGIDs.Store(true)
-	go o.verbs.listen(func(kind uint32) {
-		if kind == eventGIDChange {
-			o.newGIDs.Store(true)
-		}
-		o.look.Ring()
-	})
-	if v.vendor, err = o.verbs.queryDevice(); err != nil {
+	o.opened.Add(verbs)
+	o.verbs = verbs
+	o.gidsChanged.Store(true)
+	go verbs.listen(o.noteEvent)
+	v.vendor, err = verbs.queryDevice()
+	if err != nil {
 		return err
 	}
 	o.index = v.link.Index
-	return tc.RXE.Attach(o.index, o.program, "smad-rxe")
+	return tc.RXE.Attach(o.index, o.program, filterName)
 }
 
-func (o *observer) release() (err error) {
+// keepFilter puts the program back if somebody has removed it.
+func (o *observer) keepFilter(parent string) error {
+	held, err := tc.RXE.Holds(o.index, filterName)
+	if err != nil || held {
+		return err
+	}
+	o.config.Log.Warn("the tc filter was removed; putting it back", "netdev", parent)
+	return tc.RXE.Attach(o.index, o.program, filterName)
+}
+
+func (o *observer) release() error {
+	var err error
 	if o.index != 0 {
 		err = tc.RXE.Detach(o.index)
 	}
-	o.verbs, o.index = nil, 0
+	o.verbs = nil
+	o.index = 0
 	return errors.Join(err, o.opened.Close())
 }
 
@@ -173,12 +273,13 @@ var errMissing = errors.New("it does not exist; `modprobe rdma_rxe` and `rdma li
 // findParent returns the name of a device's netdev.
 func findParent(device string) (string, error) {
 	dir := filepath.Join(sysfs.Class, device)
-	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) || filepath.Dir(dir) != sysfs.Class {
+	_, err := os.Stat(dir)
+	if errors.Is(err, fs.ErrNotExist) || filepath.Dir(dir) != sysfs.Class {
 		return "", errMissing
 	}
 	name, err := sysfs.Dir(dir).Parent()
 	if errors.Is(err, fs.ErrNotExist) {
-		err = errors.New("it is not soft-RoCE; `rdma link add NAME type rxe netdev NETDEV` makes one that is")
+		return "", errors.New("it is not soft-RoCE; `rdma link add NAME type rxe netdev NETDEV` makes one that is")
 	}
 	return name, err
 }

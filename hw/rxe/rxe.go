@@ -26,6 +26,9 @@ import (
 // port is the one port that an rxe device has.
 const port = 1
 
+// respTimeValue promises a reply within about a second.
+const respTimeValue = 18
+
 // Config says which device to serve, and for whom.
 type Config struct {
 	// Device is the RDMA device's name, such as "rxe0".
@@ -42,27 +45,33 @@ type Config struct {
 	Log *slog.Logger
 }
 
-// Device implements hw.Device and hw.Transport. Like any device, it is for one
-// goroutine at a time.
+// Device implements hw.Device, hw.Counting, hw.Transport and hw.GeneralServices.
+// Like any device, it is for one goroutine at a time.
 type Device struct {
-	config        Config
-	held          *state.Device
-	objects       bpfObjects
-	smps, badKeys *tc.Ring
-	socket        *netdev.Socket
-	observer      *observer
-	closers       closers.List
-	bell          wake.Bell
+	config   Config
+	held     *state.Device // what a manager has set, and the events
+	observer *observer
+	ready    wake.Signal
+	closers  closers.List
 
-	view    *view // the one that held agrees with
-	retrain bool  // a command has dropped the link since
-	blame   blame
+	objects bpfObjects
+	rings   tc.Rings
 
-	asker, manager route
-	askedToSet     bool // the SMP in hand is a Set of PortInfo
-	frame          []byte
+	view       *view // the one that held agrees with
+	retrain    bool  // a command has dropped the link since
+	qkeySearch qkeySearch
 
-	malformed, wrongAddress, wrongPeer atomic.Uint64
+	socket     *netdev.Socket
+	received   tc.Record
+	frame      []byte // to send
+	asker      route
+	askedToSet bool // the SMP in hand is a Set of PortInfo
+	manager    route
+
+	malformed    atomic.Uint64
+	wrongAddress atomic.Uint64
+	wrongPeer    atomic.Uint64
+	kernelCounts map[hw.CounterKind]kernelCount
 }
 
 // Open attaches to a device. It must exist now, but may go and return later.
@@ -71,73 +80,68 @@ func Open(c Config) (*Device, error) {
 	if len(c.Peers) == 0 {
 		c.Peers = []netip.Prefix{netip.MustParsePrefix("fe80::/10")}
 	}
-	d := &Device{config: c, bell: wake.NewBell()}
+	d := &Device{config: c, ready: wake.NewSignal(), kernelCounts: map[hw.CounterKind]kernelCount{}}
 	if err := d.open(); err != nil {
 		return nil, errors.Join(fmt.Errorf("RDMA device %q: %w", c.Device, err), d.Close())
 	}
 	return d, nil
 }
 
-func (d *Device) open() (err error) {
-	if _, err := findParent(d.config.Device); err != nil {
+func (d *Device) open() error {
+	_, err := findParent(d.config.Device)
+	if err != nil {
 		return err
 	}
-	if err := d.closers.Keep(&d.objects, loadBpfObjects(&d.objects, nil)); err != nil {
+	if err := loadBpfObjects(&d.objects, nil); err != nil {
 		return tc.Explain("loading the eBPF program", err)
 	}
-	if d.socket, err = netdev.OpenSocket(); d.closers.Keep(d.socket, err) != nil {
+	d.closers.Add(&d.objects)
+	if err := d.openTransport(); err != nil {
 		return err
 	}
-	if d.smps, err = tc.OpenRing(d.objects.Smps, d.bell); d.closers.Keep(d.smps, err) != nil {
+	d.observer, err = observe(d.config, d.objects.Tap, d.ready.Notify)
+	if err != nil {
 		return err
 	}
-	if d.badKeys, err = tc.OpenRing(d.objects.BadKeys, d.bell); d.closers.Keep(d.badKeys, err) != nil {
+	d.closers.Add(d.observer)
+	d.view = d.observer.latest.Load()
+	if err := d.openState(); err != nil {
 		return err
 	}
-	if d.observer, err = observe(d.config, d.objects.Tap, d.bell); d.closers.Keep(d.observer, err) != nil {
-		return err
+	d.held.UpdatePort(port, func(p *hw.Port) {
+		p.PKeyViolations = d.view.port.badPKeys
+		p.QKeyViolations = d.view.port.badQKeys
+		d.followEnable(p)
+	})
+	return d.follow(d.view)
+}
+
+// openState powers the held device on, and loads what a manager had set.
+func (d *Device) openState() error {
+	info := hw.Info{
+		Type:          attrs.CA,
+		NumPorts:      port,
+		VendorID:      d.view.vendor.id,
+		DeviceID:      d.view.vendor.part,
+		Revision:      d.view.vendor.revision,
+		Features:      hw.MellanoxPortInfo, // which shows FDR10
+		RespTimeValue: respTimeValue,
+		GUIDCap:       1,
+		PartitionCap:  1,
 	}
-	v := d.observer.latest.Load()
-	base := mem.New(hw.Info{
-		Type: attrs.CA, NumPorts: port, VendorID: v.vendor.id, DeviceID: v.vendor.part, Revision: v.vendor.revision,
-		Features: hw.MellanoxPortInfo, RespTimeValue: 18, GUIDCap: 1, PartitionCap: 1, // the feature shows FDR10
-	}, v.node.GUID)
-	base.UpdatePort(port, v.describe)
+	base := mem.New(info, d.view.node.GUID)
+	base.UpdatePort(port, d.view.describe)
 	base.ResetPort(port)
-	options := state.Options{Path: d.config.StateFile, KeepKeys: d.config.KeepKeys}
-	if options.Epoch, err = state.BootID(); err != nil {
+	epoch, err := state.BootID()
+	if err != nil {
 		return err
 	}
-	if d.held, err = state.Open(base, options); d.closers.Keep(d.held, err) != nil {
-		return err
-	}
-	d.view = v
-	d.held.UpdatePort(port, func(p *hw.Port) { p.PKeyViolations, p.QKeyViolations = v.badPKeys, v.badQKeys })
-	return d.follow(v, true)
+	d.held, err = state.Open(base, state.Options{Path: d.config.StateFile, KeepKeys: d.config.KeepKeys, Epoch: epoch})
+	return d.closers.Keep(d.held, err)
 }
 
 // Close detaches everything from the netdev.
 func (d *Device) Close() error { return d.closers.Close() }
 
 // Ready implements hw.Notifier.
-func (d *Device) Ready() <-chan struct{} { return d.bell }
-
-// Counters is how many packets for QP 0 were dropped, by cause.
-type Counters struct {
-	Malformed    uint64 // short, not an SMP, or with a wrong ICRC
-	WrongAddress uint64 // for another IP address or LID
-	WrongPeer    uint64 // not from one of Config.Peers
-	Overrun      uint64 // too many waited for the agent
-}
-
-// Counters reads the counters. Any goroutine may call it.
-func (d *Device) Counters() (Counters, error) {
-	sum := Counters{Malformed: d.malformed.Load(), WrongAddress: d.wrongAddress.Load(), WrongPeer: d.wrongPeer.Load()}
-	var perCPU []bpfTally
-	err := d.objects.Tally.Lookup(uint32(0), &perCPU)
-	for _, t := range perCPU {
-		sum.Malformed += t.Malformed
-		sum.Overrun += t.Overrun
-	}
-	return sum, err
-}
+func (d *Device) Ready() <-chan struct{} { return d.ready }

@@ -22,7 +22,8 @@ type bpfPair struct {
 type bpfTally struct {
 	_              structs.HostLayout
 	Malformed      uint64
-	Overrun        uint64
+	SmpOverrun     uint64
+	GeneralOverrun uint64
 	PkeyQuietUntil uint64
 	QkeyQuietUntil uint64
 }
@@ -32,6 +33,7 @@ type bpfTally struct {
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
 	bpfMapBadKeys = "bad_keys"
+	bpfMapGeneral = "general"
 	bpfMapSeen    = "seen"
 	bpfMapSmps    = "smps"
 	bpfMapTally   = "tally"
@@ -88,6 +90,7 @@ type bpfProgramSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type bpfMapSpecs struct {
 	BadKeys *ebpf.MapSpec `ebpf:"bad_keys"`
+	General *ebpf.MapSpec `ebpf:"general"`
 	Seen    *ebpf.MapSpec `ebpf:"seen"`
 	Smps    *ebpf.MapSpec `ebpf:"smps"`
 	Tally   *ebpf.MapSpec `ebpf:"tally"`
@@ -120,6 +123,7 @@ func (o *bpfObjects) Close() error {
 // It can be passed to loadBpfObjects or ebpf.CollectionSpec.LoadAndAssign.
 type bpfMaps struct {
 	BadKeys *ebpf.Map `ebpf:"bad_keys"`
+	General *ebpf.Map `ebpf:"general"`
 	Seen    *ebpf.Map `ebpf:"seen"`
 	Smps    *ebpf.Map `ebpf:"smps"`
 	Tally   *ebpf.Map `ebpf:"tally"`
@@ -128,6 +132,7 @@ type bpfMaps struct {
 func (m *bpfMaps) Close() error {
 	return _BpfClose(
 		m.BadKeys,
+		m.General,
 		m.Seen,
 		m.Smps,
 		m.Tally,

@@ -8,6 +8,8 @@ import (
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/internal/encap"
+	"github.com/smad/smad/hw/internal/netdev"
+	"github.com/smad/smad/hw/internal/tc"
 )
 
 // route is the way back to a peer. The zero value leads to all on the link.
@@ -16,16 +18,33 @@ type route struct {
 	peer  encap.Endpoint
 }
 
+// openTransport opens the rings by which packets come up, and the socket by
+// which they leave.
+func (d *Device) openTransport() error {
+	var err error
+	d.socket, err = netdev.OpenSocket()
+	if err != nil {
+		return err
+	}
+	d.closers.Add(d.socket)
+	d.rings, err = tc.OpenRings(d.objects.Smps, d.objects.General, d.objects.BadKeys, d.ready.Notify, &d.closers)
+	return err
+}
+
 // Receive implements hw.Transport.
-func (d *Device) Receive(p *hw.Packet) (bool, error) {
-	r, ok, err := d.smps.Next()
-	if !ok {
+func (d *Device) Receive(p *hw.Packet) (bool, error) { return d.receiveFrom(d.rings.SMPs, p) }
+
+// ReceiveGeneral implements hw.GeneralServices.
+func (d *Device) ReceiveGeneral(p *hw.Packet) (bool, error) { return d.receiveFrom(d.rings.General, p) }
+
+func (d *Device) receiveFrom(ring *tc.Ring, p *hw.Packet) (bool, error) {
+	if ok, err := ring.Next(&d.received); !ok {
 		return false, err
 	}
-	if dropped := d.accept(r.Frame, p); dropped != nil {
+	if drops := d.accept(d.received.Frame(), p); drops != nil {
 		// Come back for the rest, so that a flood of bad frames holds nothing else up.
-		dropped.Add(1)
-		d.bell.Ring()
+		drops.Add(1)
+		d.ready.Notify()
 		return false, nil
 	}
 	return true, nil
@@ -36,21 +55,34 @@ func (d *Device) Receive(p *hw.Packet) (bool, error) {
 func (d *Device) accept(frame []byte, p *hw.Packet) *atomic.Uint64 {
 	var datagram attrs.Datagram
 	from, to, err := encap.ParseRoCE(frame, &datagram)
-	held, _ := d.held.Port(port)
 	switch {
-	case err != nil || !encap.ToSMP(&datagram, port, p):
+	case err != nil || !encap.ForSmad(&datagram) || !encap.ToMAD(&datagram, port, p):
 		return &d.malformed
-	case !slices.ContainsFunc(d.config.Peers, func(peers netip.Prefix) bool { return peers.Contains(from.IP) }):
+	case !d.isPeer(from.IP):
 		return &d.wrongPeer
-	case to.IP != encap.AllNodes.IP && !slices.Contains(d.view.gids, to.IP.As16()),
-		p.DLID != attrs.PermissiveLID && !held.OwnsLID(p.DLID):
+	case !d.ownsAddress(to.IP) || !d.ownsLID(p.DLID):
 		return &d.wrongAddress
 	}
-	if d.asker = (route{peer: from}); to.IP != encap.AllNodes.IP {
+	d.asker = route{peer: from}
+	if to.IP != encap.AllNodes.IP {
 		d.asker.local = to.IP
 	}
-	d.askedToSet = p.MAD.Method() == attrs.MethodSet && p.MAD.AttributeID() == attrs.IDPortInfo
+	m := p.MAD
+	d.askedToSet = m.Class().IsSMP() && m.Method() == attrs.MethodSet && m.AttributeID() == attrs.IDPortInfo
 	return nil
+}
+
+func (d *Device) isPeer(ip netip.Addr) bool {
+	return slices.ContainsFunc(d.config.Peers, func(peers netip.Prefix) bool { return peers.Contains(ip) })
+}
+
+func (d *Device) ownsAddress(ip netip.Addr) bool {
+	return ip == encap.AllNodes.IP || slices.Contains(d.view.gids, ip.As16())
+}
+
+func (d *Device) ownsLID(lid attrs.LID) bool {
+	held, _ := d.held.Port(port)
+	return lid == attrs.PermissiveLID || held.OwnsLID(lid)
 }
 
 // Send implements hw.Transport. A reply goes to whoever asked. A trap goes to
@@ -73,6 +105,6 @@ func (d *Device) Send(p *hw.Packet) error {
 	if !way.peer.IP.IsValid() {
 		way.peer = encap.AllNodes
 	}
-	d.frame = encap.AppendRoCE(d.frame[:0], from, way.peer, *encap.FromSMP(p))
+	d.frame = encap.AppendRoCE(d.frame[:0], from, way.peer, *encap.FromMAD(p))
 	return d.socket.Send(link.Index, d.frame)
 }

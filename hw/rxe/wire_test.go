@@ -3,7 +3,6 @@ package rxe_test
 import (
 	"bytes"
 	"net/netip"
-	"os"
 	"os/exec"
 	"regexp"
 	"slices"
@@ -18,21 +17,26 @@ import (
 	"github.com/smad/smad/hw/internal/encap"
 	"github.com/smad/smad/hw/internal/rig"
 	"github.com/smad/smad/hw/rxe"
+	"github.com/smad/smad/internal/peertest"
 )
 
-// wiredLab has carrier, and the test's hand on the far end.
+// wiredLab has carrier, and taps on the far end.
 type wiredLab struct {
 	*lab
-	v4, v6     *rig.Tap
-	self, peer encap.Endpoint
+	v4   *rig.Tap
+	v6   *rig.Tap
+	self encap.Endpoint
+	peer encap.Endpoint
 }
 
 func newWiredLab(t *testing.T, config rxe.Config) *wiredLab {
 	l := &wiredLab{lab: newLab(t, config)}
-	l.v4, l.v6 = rig.OpenTap(t, l.far, 0x0800), rig.OpenTap(t, l.far, encap.TypeIPv6)
+	l.v4 = rig.OpenTap(t, l.far, encap.TypeIPv4)
+	l.v6 = rig.OpenTap(t, l.far, encap.TypeIPv6)
 	l.awaitPhys(attrs.LinkUp)
 	near := rig.Link(t, l.near)
-	l.self, l.peer = encap.LinkLocal(near.MAC, near.EUI64()), encap.LinkLocal(l.v6.MAC, l.v6.EUI64())
+	l.self = encap.LinkLocal(near.MAC, near.EUI64())
+	l.peer = encap.LinkLocal(l.v6.MAC, l.v6.EUI64())
 	return l
 }
 
@@ -41,18 +45,20 @@ func at(e encap.Endpoint, ip string) encap.Endpoint {
 }
 
 func smp(method attrs.Method, lid attrs.LID) attrs.Datagram {
-	return *encap.FromSMP(&hw.Packet{MAD: attrs.NewSMP(method, attrs.IDPortInfo, 0), SLID: 3, DLID: lid})
+	return *encap.FromMAD(&hw.Packet{MAD: attrs.NewSMP(method, attrs.IDPortInfo, 0), SLID: 3, DLID: lid})
 }
 
 func (l *wiredLab) send(from, to encap.Endpoint, d attrs.Datagram) {
 	l.v6.Send(encap.AppendRoCE(nil, from, to, d))
 }
 
-func (l *wiredLab) receive() (p hw.Packet) {
+// take waits for Receive or ReceiveGeneral to return a packet.
+func (l *wiredLab) take(receive func(*hw.Packet) (bool, error)) hw.Packet {
 	l.Helper()
-	l.await("an SMP", func() bool {
-		ok, err := l.Receive(&p)
-		rig.Must(l, err)
+	var p hw.Packet
+	l.await("a MAD", func() bool {
+		ok, err := receive(&p)
+		peertest.Must(l, err)
 		return ok
 	})
 	return p
@@ -60,22 +66,25 @@ func (l *wiredLab) receive() (p hw.Packet) {
 
 // sends has the device send p, and returns its addresses on the wire.
 func (l *wiredLab) sends(p *hw.Packet, tap *rig.Tap) (from, to encap.Endpoint) {
-	rig.Must(l, l.Send(p))
+	peertest.Must(l, l.Send(p))
 	for {
 		var d attrs.Datagram
-		if from, to, err := encap.ParseRoCE(tap.Next(), &d); err == nil {
-			if !bytes.Equal(d.Payload, p.MAD) || d.SLID != p.SLID || d.DLID != p.DLID {
-				l.Errorf("sent %+v as %+v", p, d)
-			}
-			return from, to
+		from, to, err := encap.ParseRoCE(tap.Next(), &d)
+		if err != nil {
+			continue // the host's own IP traffic
 		}
+		if !bytes.Equal(d.Payload, p.MAD) || d.SLID != p.SLID || d.DLID != p.DLID {
+			l.Errorf("sent %+v as %+v", p, d)
+		}
+		return from, to
 	}
 }
 
 func (l *wiredLab) exchange(from, to encap.Endpoint) {
 	l.Helper()
 	l.send(from, to, smp(attrs.MethodGet, attrs.PermissiveLID))
-	p, tap := l.receive(), l.v6
+	p := l.take(l.Receive)
+	tap := l.v6
 	if from.IP.Is4() {
 		tap = l.v4
 	}
@@ -94,13 +103,15 @@ func TestOnlySoundSMPsFromPeersPass(t *testing.T) {
 	get := smp(attrs.MethodGet, attrs.PermissiveLID)
 	sound := encap.AppendRoCE(nil, l.peer, l.self, get)
 	damaged := bytes.Clone(sound)
-	damaged[200] ^= 1
-	for _, frame := range [][]byte{damaged, sound[:70], sound[:200]} {
+	const insideTheBTH, insideTheMAD = 70, 200
+	damaged[insideTheMAD] ^= 1
+	for _, frame := range [][]byte{damaged, sound[:insideTheBTH], sound[:insideTheMAD]} {
 		l.v6.Send(frame)
 	}
 	l.send(l.peer, l.self, attrs.Datagram{Payload: make([]byte, 256)})
 	l.send(l.peer, at(l.self, "fe80::99"), get)
-	l.send(l.peer, l.self, smp(attrs.MethodGet, 44))
+	const anotherLID = 44
+	l.send(l.peer, l.self, smp(attrs.MethodGet, anotherLID))
 	l.send(at(l.peer, "2001:db8::2"), l.self, get)
 	l.send(at(l.peer, "192.0.2.2"), at(l.self, "192.0.2.1"), get)
 	l.exchange(l.peer, l.self)
@@ -113,17 +124,19 @@ func TestOnlySoundSMPsFromPeersPass(t *testing.T) {
 func TestConfiguredPeersAndTheirTraps(t *testing.T) {
 	l := newWiredLab(t, rxe.Config{Peers: []netip.Prefix{netip.MustParsePrefix("192.0.2.0/24")}})
 	l.addAddress("192.0.2.1/24")
-	self, manager, other := at(l.self, "192.0.2.1"), at(l.peer, "192.0.2.2"), at(l.peer, "192.0.2.3")
+	self := at(l.self, "192.0.2.1")
+	manager := at(l.peer, "192.0.2.2")
+	other := at(l.peer, "192.0.2.3")
 	l.send(l.peer, l.self, smp(attrs.MethodGet, attrs.PermissiveLID))
 	l.exchange(manager, self)
 
 	l.send(manager, self, smp(attrs.MethodSet, attrs.PermissiveLID))
-	p := l.receive()
+	p := l.take(l.Receive)
 	p.MAD.Answer(attrs.StatusOK)
 	l.sends(&p, l.v4)
 	l.exchange(other, self)
 	l.send(other, self, smp(attrs.MethodSet, attrs.PermissiveLID))
-	l.receive() // and no reply, as for a wrong M_Key
+	l.take(l.Receive) // and no reply, as for a wrong M_Key
 	trap := &hw.Packet{MAD: attrs.NewSMP(attrs.MethodTrap, attrs.IDNotice, 0), SLID: 7, DLID: 3}
 	if _, to := l.sends(trap, l.v4); to != manager {
 		t.Errorf("the trap went to %v", to)
@@ -137,11 +150,49 @@ func TestKernelAcceptsOurFrames(t *testing.T) {
 	d := attrs.Datagram{PKey: attrs.DefaultPKey, SourceQP: 1, DestQP: 1, QKey: attrs.GeneralQKey, Payload: []byte("hello")}
 	l.send(l.peer, l.self, d)
 	l.send(at(l.peer, "192.0.2.2"), at(l.self, "192.0.2.1"), d)
-	l.await("rxe to count both", func() bool {
-		count, err := os.ReadFile(l.file("ports/1/hw_counters/rcvd_pkts"))
-		rig.Must(t, err)
-		return string(count) == "2\n"
-	})
+	l.await("rxe to count both", func() bool { return l.count(hw.RcvPkts) == 2 })
+
+	// The count goes on from there on a device that is made again.
+	peertest.Must(t, netlink.RdmaLinkDel(l.config.Device))
+	l.awaitPhys(attrs.Polling)
+	if got := l.count(hw.RcvPkts); got != 2 {
+		t.Errorf("without its device the port has received %d packets", got)
+	}
+	peertest.Must(t, netlink.RdmaLinkAdd(l.config.Device, "rxe", l.near))
+	l.awaitPhys(attrs.LinkUp)
+	l.send(l.peer, l.self, d)
+	l.await("a third", func() bool { return l.count(hw.RcvPkts) == 3 })
+	rig.SetUp(t, l.far, false)
+	l.await("the loss of the link", func() bool { return l.count(hw.LinkDowned) > 0 })
+}
+
+func (l *lab) count(kind hw.CounterKind) uint64 {
+	var value [1]uint64
+	peertest.Must(l, l.ReadCounters(1, []hw.Counter{{Kind: kind}}, value[:]))
+	return value[0]
+}
+
+func TestFloodOnQP1DoesNotCrowdOutSMPs(t *testing.T) {
+	l := newWiredLab(t, rxe.Config{})
+	get := attrs.NewSMP(attrs.MethodGet, 1, 0)
+	get.SetClass(attrs.ClassPerformance)
+	request := encap.FromMAD(&hw.Packet{MAD: get, SLID: 3, DLID: attrs.PermissiveLID, QP: 1, PKey: attrs.DefaultPKey})
+	for range 1000 {
+		l.send(l.peer, l.self, *request)
+	}
+	l.exchange(l.peer, l.self)
+	if l.count(hw.QP1Dropped) == 0 || l.count(hw.VL15Dropped) != 0 {
+		t.Errorf("dropped %d MADs for QP 1, and %d SMPs", l.count(hw.QP1Dropped), l.count(hw.VL15Dropped))
+	}
+
+	p := l.take(l.ReceiveGeneral)
+	if p.QP != 1 || p.QKey != attrs.GeneralQKey || p.SLID != 3 {
+		t.Errorf("received %+v", p)
+	}
+	p.MAD.Answer(attrs.StatusOK)
+	if _, to := l.sends(&p, l.v6); to != l.peer {
+		t.Errorf("the reply went to %v", to)
+	}
 }
 
 func TestBadKeys(t *testing.T) {
@@ -150,7 +201,14 @@ func TestBadKeys(t *testing.T) {
 		t.Helper()
 		before := l.port()
 		l.send(l.peer, l.self, d)
-		want := hw.BadPacket{PKey: d.PKey, QKey: d.QKey, SourceQP: d.SourceQP, DestQP: d.DestQP, SourceGID: l.peer.IP.As16(), DestGID: l.self.IP.As16()}
+		want := hw.BadPacket{
+			PKey:      d.PKey,
+			QKey:      d.QKey,
+			SourceQP:  d.SourceQP,
+			DestQP:    d.DestQP,
+			SourceGID: l.peer.IP.As16(),
+			DestGID:   l.self.IP.As16(),
+		}
 		if got := l.awaitEvent(kind, attrs.GID{}).Packet; got != want {
 			t.Errorf("reported %+v, want %+v", got, want)
 		}
@@ -163,7 +221,7 @@ func TestBadKeys(t *testing.T) {
 	violates(hw.BadPKey, attrs.Datagram{PKey: 0x8001, SourceQP: 5, DestQP: 1, QKey: attrs.GeneralQKey})
 
 	// Real datagrams between two devices, whose QP has a key that only the kernel knows.
-	rig.Must(t, netlink.RdmaLinkAdd("rxe-"+l.far, "rxe", l.far))
+	peertest.Must(t, netlink.RdmaLinkAdd("rxe-"+l.far, "rxe", l.far))
 	qp := pingpong(t, l.config.Device, "rxe-"+l.far)
 	l.await("the true key to be found harmless", func() bool { return l.Suspects() == 0 })
 	for range 2 {
@@ -181,18 +239,22 @@ func TestBadKeys(t *testing.T) {
 
 // pingpong leaves a server waiting for its second datagram, and returns its QP.
 func pingpong(t *testing.T, server, client string) attrs.QP {
-	waiting := exec.Command("ibv_ud_pingpong", "-d", server, "-g", "0", "-e", "-s", "64", "-n", "2")
-	rig.Must(t, waiting.Start())
-	t.Cleanup(func() { _, _ = waiting.Process.Kill(), waiting.Wait() })
-	var out []byte
-	rig.Eventually(t, "the server to listen", func() bool {
-		var err error
-		if out, err = exec.Command("ibv_ud_pingpong", "-d", client, "-g", "0", "-e", "-s", "64", "-n", "1", "127.0.0.1").CombinedOutput(); !strings.Contains(string(out), "Couldn't connect") && err != nil {
-			t.Fatalf("%v: %s", err, out)
+	command := func(device, iterations string, peer ...string) *exec.Cmd {
+		args := []string{"-d", device, "-g", "0", "-e", "-s", "64", "-n", iterations}
+		return exec.Command("ibv_ud_pingpong", append(args, peer...)...)
+	}
+	peertest.Start(t, command(server, "2"))
+	var printed string
+	peertest.Eventually(t, "the server to listen", func() bool {
+		out, err := command(client, "1", "127.0.0.1").CombinedOutput()
+		printed = string(out)
+		if err != nil && !strings.Contains(printed, "Couldn't connect") {
+			t.Fatalf("%v: %s", err, printed)
 		}
 		return err == nil
 	})
-	qp, err := strconv.ParseUint(regexp.MustCompile(`remote address: .*QPN (\w+)`).FindStringSubmatch(string(out))[1], 0, 24)
-	rig.Must(t, err)
+	number := regexp.MustCompile(`remote address: .*QPN (\w+)`).FindStringSubmatch(printed)[1]
+	qp, err := strconv.ParseUint(number, 0, 24)
+	peertest.Must(t, err)
 	return attrs.QP(qp)
 }

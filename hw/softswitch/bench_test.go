@@ -16,6 +16,7 @@ import (
 	"github.com/smad/smad/hw/internal/netdev"
 	"github.com/smad/smad/hw/internal/rig"
 	"github.com/smad/smad/hw/internal/tc"
+	"github.com/smad/smad/internal/peertest"
 )
 
 // BenchmarkForwarding sends the same frames through the soft switch, with P_Key
@@ -23,46 +24,28 @@ import (
 // take turns, so that other load slows both. A veth forwards on the sender's
 // CPU, so each rate includes sending.
 func BenchmarkForwarding(b *testing.B) {
-	l := newLab(b, 2)
-	for n := attrs.PortNum(1); n <= 2; n++ {
-		rig.SetUp(b, l.far[n], true)
-		l.activate(n)
-		l.setPort(n, func(c *hw.PortConfig) { c.EnforceInbound, c.EnforceOutbound = true, true })
-	}
-	l.route(2, 2)
-	l.setNode(func(c *hw.NodeConfig) { c.LinearTop = 2 })
-	source, sink := rig.Link(b, l.far[1]), rig.Link(b, l.far[2])
-	f := keyed(2, attrs.DefaultPKey, 256)
-	copy(f, sink.MAC[:])
-	send := batchSender(b, source.Index, f)
+	l := newEnforcingLab(b)
+	source := rig.Link(b, l.far[1])
+	sink := rig.Link(b, l.far[2])
+	frame := sized(2, 256)
+	copy(frame, sink.MAC[:])
+	send := batchSender(b, source.Index, frame)
+	ports := []int{rig.Link(b, l.netdev(1)).Index, rig.Link(b, l.netdev(2)).Index}
 
 	bridge := &netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: "br-" + l.far[1], TxQLen: -1}}
-	rig.Must(b, netlink.LinkAdd(bridge))
-	b.Cleanup(func() { rig.Must(b, netlink.LinkDel(bridge)) })
-	rig.Must(b, netlink.LinkSetUp(bridge))
-	rig.Must(b, l.Close())
-	var ports []int
-	for _, name := range l.config.Ports {
-		ports = append(ports, rig.Link(b, name).Index)
-	}
+	peertest.Must(b, netlink.LinkAdd(bridge))
+	b.Cleanup(func() { peertest.Must(b, netlink.LinkDel(bridge)) })
+	peertest.Must(b, netlink.LinkSetUp(bridge))
+	peertest.Must(b, l.Close())
 
 	var packets int
 	var switchTime, bridgeTime time.Duration
 	for b.Loop() {
-		reopen := keepProgram(b, ports)
 		switchTime += timeDelivery(b, sink.Index, send)
-		for _, port := range ports {
-			rig.Must(b, tc.Switch.Detach(port))
-			rig.Must(b, netlink.LinkSetMaster(netdev.ByIndex(port), bridge))
-		}
-		rig.Must(b, netlink.NeighSet(&netlink.Neigh{ // or it would flood
-			LinkIndex: ports[1], Family: unix.AF_BRIDGE, State: netlink.NUD_NOARP, Flags: netlink.NTF_MASTER, HardwareAddr: sink.MAC[:],
-		}))
+		backToSwitch := keepProgram(b, ports)
+		moveToBridge(b, ports, bridge, sink.MAC)
 		bridgeTime += timeDelivery(b, sink.Index, send)
-		for _, port := range ports {
-			rig.Must(b, netlink.LinkSetNoMaster(netdev.ByIndex(port)))
-		}
-		reopen()
+		backToSwitch()
 		packets += batches * batchSize
 	}
 	b.ReportMetric(0, "ns/op")
@@ -71,18 +54,54 @@ func BenchmarkForwarding(b *testing.B) {
 	b.ReportMetric(bridgeTime.Seconds()/switchTime.Seconds(), "switch/bridge")
 }
 
-const batches, batchSize = 500, 64
+const (
+	batches   = 500
+	batchSize = 64
+)
 
-// keepProgram returns a function that puts the ports' program back on them.
+// newEnforcingLab has no taps, which would be timed too.
+func newEnforcingLab(b *testing.B) *lab {
+	l := newLab(b, 2)
+	for n := attrs.PortNum(1); n <= 2; n++ {
+		rig.SetUp(b, l.far[n], true)
+		l.activate(n)
+		l.setPort(n, func(c *hw.PortConfig) {
+			c.EnforceInbound = true
+			c.EnforceOutbound = true
+		})
+	}
+	l.route(2, 2)
+	l.setNode(func(c *hw.NodeConfig) { c.LinearTop = 2 })
+	return l
+}
+
+// moveToBridge also tells the bridge that the sink is on the second port, or it would flood.
+func moveToBridge(b *testing.B, ports []int, bridge netlink.Link, sink netdev.MAC) {
+	for _, port := range ports {
+		peertest.Must(b, tc.Switch.Detach(port))
+		peertest.Must(b, netlink.LinkSetMaster(netdev.ByIndex(port), bridge))
+	}
+	peertest.Must(b, netlink.NeighSet(&netlink.Neigh{
+		LinkIndex:    ports[1],
+		Family:       unix.AF_BRIDGE,
+		State:        netlink.NUD_NOARP,
+		Flags:        netlink.NTF_MASTER,
+		HardwareAddr: sink[:],
+	}))
+}
+
+// keepProgram returns a function that takes the ports out of the bridge, and puts
+// the program that they have now back on them.
 func keepProgram(b *testing.B, ports []int) func() {
 	id, name, err := tc.Switch.Attached(ports[0])
-	rig.Must(b, err)
+	peertest.Must(b, err)
 	program, err := ebpf.NewProgramFromID(id)
-	rig.Must(b, err)
+	peertest.Must(b, err)
 	return func() {
 		defer program.Close()
 		for _, port := range ports {
-			rig.Must(b, tc.Switch.Attach(port, program, name))
+			peertest.Must(b, netlink.LinkSetNoMaster(netdev.ByIndex(port)))
+			peertest.Must(b, tc.Switch.Attach(port, program, name))
 		}
 	}
 }
@@ -91,10 +110,11 @@ func keepProgram(b *testing.B, ports []int) func() {
 func timeDelivery(b *testing.B, sink int, send func()) time.Duration {
 	received := func() uint64 {
 		link, err := netlink.LinkByIndex(sink)
-		rig.Must(b, err)
+		peertest.Must(b, err)
 		return link.Attrs().Statistics.RxPackets
 	}
-	before, start := received(), time.Now()
+	before := received()
+	start := time.Now()
 	for range batches {
 		send()
 	}
@@ -108,10 +128,10 @@ func timeDelivery(b *testing.B, sink int, send func()) time.Duration {
 // batchSender returns a function that sends batchSize frames in one system call.
 func batchSender(b *testing.B, index int, frame []byte) func() {
 	fd, err := unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_CLOEXEC, 0)
-	rig.Must(b, err)
+	peertest.Must(b, err)
 	b.Cleanup(func() { unix.Close(fd) })
 	protocol := binary.NativeEndian.Uint16(binary.BigEndian.AppendUint16(nil, encap.TypeIB))
-	rig.Must(b, unix.Bind(fd, &unix.SockaddrLinklayer{Ifindex: index, Protocol: protocol}))
+	peertest.Must(b, unix.Bind(fd, &unix.SockaddrLinklayer{Ifindex: index, Protocol: protocol}))
 	data := &unix.Iovec{Base: &frame[0]}
 	data.SetLen(len(frame))
 	messages := make([]struct {
@@ -119,10 +139,12 @@ func batchSender(b *testing.B, index int, frame []byte) func() {
 		sent uint32
 	}, batchSize)
 	for i := range messages {
-		messages[i].Iov, messages[i].Iovlen = data, 1
+		messages[i].Iov = data
+		messages[i].Iovlen = 1
 	}
 	return func() {
-		if n, _, errno := unix.Syscall6(unix.SYS_SENDMMSG, uintptr(fd), uintptr(unsafe.Pointer(&messages[0])), batchSize, 0, 0, 0); n != batchSize {
+		n, _, errno := unix.Syscall6(unix.SYS_SENDMMSG, uintptr(fd), uintptr(unsafe.Pointer(&messages[0])), batchSize, 0, 0, 0)
+		if n != batchSize {
 			b.Fatalf("sent %d frames: %v", int(n), errno)
 		}
 	}

@@ -2,12 +2,12 @@ package softswitch
 
 import (
 	"encoding/binary"
-	"errors"
-	"fmt"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/internal/encap"
+	"github.com/smad/smad/hw/internal/tc"
+	"github.com/smad/smad/internal/bounds"
 )
 
 // Info implements hw.Device.
@@ -18,7 +18,7 @@ func (s *Switch) Node() (hw.Node, error) { return s.base.Node() }
 
 // SetNode implements hw.Device.
 func (s *Switch) SetNode(c hw.NodeConfig) error {
-	return errors.Join(s.base.SetNode(c), s.storeNode())
+	return s.changeNode(func() error { return s.base.SetNode(c) })
 }
 
 // Port implements hw.Device.
@@ -26,40 +26,78 @@ func (s *Switch) Port(n attrs.PortNum) (hw.Port, error) { return s.base.Port(n) 
 
 // SetPort implements hw.Device.
 func (s *Switch) SetPort(n attrs.PortNum, c hw.PortConfig) error {
-	if err := s.base.SetPort(n, c); err != nil {
-		return err
-	}
-	return s.storePort(n)
+	return s.changePort(n, func() error { return s.base.SetPort(n, c) })
 }
 
 // Control implements hw.Device.
 func (s *Switch) Control(n attrs.PortNum, c hw.Command) error {
-	if err := s.base.Control(n, c); err != nil {
-		return err
-	}
+	apply := func() error { return s.base.Control(n, c) }
 	if c == hw.ClearPortStateChange {
-		return s.storeNode()
+		return s.changeNode(apply)
 	}
-	if err := s.storePort(n); err != nil || n == 0 || !c.DropsLink() {
+	if n == 0 || n > s.info.NumPorts || !c.DropsLink() {
+		return s.changePort(n, apply)
+	}
+
+	// The maps say that the drop is due before the netdev is touched, so that
+	// the next process finishes it if this one is killed.
+	cable := &s.cables[n]
+	before, _ := s.base.Port(n)
+	wasDue := cable.dropDue
+	cable.dropDue = true
+	if err := s.changePort(n, apply); err != nil {
+		cable.dropDue = wasDue
 		return err
 	}
-	return s.dropLink(n, c != hw.Disable)
+	if before.Phys == attrs.LinkUp {
+		s.own[n].linkDowned++
+	}
+	// The port is down whatever the netdev does. After a failure, NextEvent
+	// tries again and logs the cause.
+	_ = s.finishDrop(n)
+	s.noteLinks()
+	return nil
+}
+
+// changeNode stores what apply does to the node, or undoes it.
+func (s *Switch) changeNode(apply func() error) error {
+	before, _ := s.base.Node()
+	if err := apply(); err != nil {
+		return err
+	}
+	err := s.storeNode()
+	if err != nil {
+		s.base.UpdateNode(func(node *hw.Node) { *node = before })
+	}
+	return err
+}
+
+// changePort stores what apply does to port n, or undoes it.
+func (s *Switch) changePort(n attrs.PortNum, apply func() error) error {
+	before, _ := s.base.Port(n)
+	if err := apply(); err != nil {
+		return err
+	}
+	err := s.storePort(n)
+	if err != nil {
+		s.base.UpdatePort(n, func(p *hw.Port) { *p = before })
+	}
+	return err
 }
 
 // NextEvent implements hw.Device.
 func (s *Switch) NextEvent() (hw.Event, bool) {
 	if s.linksChanged.Swap(false) {
-		if err := s.followLinks(); err != nil {
-			s.log.Error("a port stays down", "err", err)
-		}
+		s.keepFollowingLinks()
 	}
 	if e, ok := s.base.NextEvent(); ok {
 		return e, true
 	}
-	if r, ok, _ := s.badKeys.Next(); ok {
-		return hw.Event{Kind: hw.BadPKey, Port: attrs.PortNum(r.Tag), Packet: encap.HeadersIB(r.Frame)}, true
+	var record tc.Record
+	if ok, _ := s.rings.BadKeys.Next(&record); !ok { // Receive reports a closed switch
+		return hw.Event{}, false
 	}
-	return hw.Event{}, false
+	return hw.Event{Kind: hw.BadPKey, Port: attrs.PortNum(record.Tag), Packet: encap.HeadersIB(record.Frame())}, true
 }
 
 // ReadTable implements hw.Device.
@@ -67,7 +105,11 @@ func (s *Switch) ReadTable(t hw.Table, offset int, dst []byte) error {
 	if t.Kind == hw.GUIDs { // it has no room for an alias, so there is nothing to keep
 		return s.base.ReadTable(t, offset, dst)
 	}
-	return s.access(t, offset, dst, s.tables[t.Kind].ReadAt)
+	if err := bounds.Check(&s.info, t, offset, len(dst)); err != nil {
+		return err
+	}
+	_, err := s.tables[t.Kind].ReadAt(dst, s.mapOffset(t, offset))
+	return err
 }
 
 // WriteTable implements hw.Device. The next packet follows the new entries.
@@ -75,25 +117,29 @@ func (s *Switch) WriteTable(t hw.Table, offset int, src []byte) error {
 	if t.Kind == hw.GUIDs {
 		return s.base.WriteTable(t, offset, src)
 	}
-	return s.access(t, offset, src, s.tables[t.Kind].WriteAt)
+	if err := bounds.Check(&s.info, t, offset, len(src)); err != nil {
+		return err
+	}
+	_, err := s.tables[t.Kind].WriteAt(src, s.mapOffset(t, offset))
+	return err
 }
 
-// access finds a table in its map, which holds all of its kind side by side.
-func (s *Switch) access(t hw.Table, offset int, data []byte, do func([]byte, int64) (int, error)) error {
-	size := s.info.TableSize(t)
-	if size == 0 || offset < 0 || offset > size-len(data) {
-		return fmt.Errorf("table %+v has no %d bytes at %d", t, len(data), offset)
-	}
-	_, err := do(data, int64((int(t.Port)+int(t.Index))*size+offset))
-	return err
+// mapOffset finds a byte of a table in the map that holds all tables of its kind
+// side by side. Each kind here is numbered by Port or by Index, never by both.
+func (s *Switch) mapOffset(t hw.Table, offset int) int64 {
+	number := int(t.Port) + int(t.Index)
+	return int64(number*s.info.TableSize(t) + offset)
 }
 
 // storeNode copies the node to its map.
 func (s *Switch) storeNode() error {
 	node, _ := s.base.Node()
 	entry := bpfNode{
-		LinearTop: uint16(node.LinearTop), MulticastTop: uint16(node.MulticastTop), LastPort: uint8(s.info.NumPorts),
-		MulticastPrimary: uint8(node.DefaultMulticastPrimaryPort), MulticastNotPrimary: uint8(node.DefaultMulticastNotPrimaryPort),
+		LinearTop:           uint16(node.LinearTop),
+		MulticastTop:        uint16(node.MulticastTop),
+		MulticastPrimary:    uint8(node.DefaultMulticastPrimaryPort),
+		MulticastNotPrimary: uint8(node.DefaultMulticastNotPrimaryPort),
+		LastPort:            uint8(s.info.NumPorts),
 	}
 	if _, err := binary.Encode(entry.Saved[:], binary.NativeEndian, &node); err != nil {
 		return err
@@ -101,20 +147,26 @@ func (s *Switch) storeNode() error {
 	return s.objects.Node.Put(uint32(0), &entry)
 }
 
+// savedPort is what a port's map entry keeps for the next process.
 type savedPort struct {
 	Port           hw.Port
 	CarrierChanges uint32
+	DropDue        bool
 }
 
 // storePort copies a port to its map.
 func (s *Switch) storePort(n attrs.PortNum) error {
 	p, _ := s.base.Port(n)
-	link := &s.cables[n].link
+	cable := &s.cables[n]
 	entry := bpfPort{
-		Ifindex: uint32(link.Index), MaxLength: uint16(encap.PacketSize(p.NeighborMTU)), State: uint8(p.State),
-		EnforceInbound: p.EnforceInbound, EnforceOutbound: p.EnforceOutbound,
+		Ifindex:         uint32(cable.link.Index),
+		MaxLength:       uint16(encap.PacketSize(p.NeighborMTU)),
+		State:           uint8(p.State),
+		EnforceInbound:  p.EnforceInbound,
+		EnforceOutbound: p.EnforceOutbound,
 	}
-	if _, err := binary.Encode(entry.Saved[:], binary.NativeEndian, &savedPort{p, link.CarrierChanges}); err != nil {
+	saved := savedPort{Port: p, CarrierChanges: cable.link.CarrierChanges, DropDue: cable.dropDue}
+	if _, err := binary.Encode(entry.Saved[:], binary.NativeEndian, &saved); err != nil {
 		return err
 	}
 	return s.objects.Ports.Put(uint32(n), &entry)

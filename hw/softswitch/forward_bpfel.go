@@ -14,18 +14,30 @@ import (
 )
 
 type bpfCounters struct {
-	_             structs.HostLayout
-	Received      uint64
-	ReceivedBytes uint64
-	Sent          uint64
-	SentBytes     uint64
-	Malformed     uint64
-	NotActive     uint64
-	NoRoute       uint64
-	TooLong       uint64
-	BadPkey       uint64
-	Overrun       uint64
-	QuietUntil    uint64
+	_        structs.HostLayout
+	Received struct {
+		_                structs.HostLayout
+		Packets          uint64
+		MulticastPackets uint64
+		Words            uint64
+	}
+	Sent struct {
+		_                structs.HostLayout
+		Packets          uint64
+		MulticastPackets uint64
+		Words            uint64
+	}
+	Malformed      uint64
+	InactiveIn     uint64
+	BadPkeyIn      uint64
+	NoRoute        uint64
+	Looping        uint64
+	SmpOverrun     uint64
+	GeneralOverrun uint64
+	InactiveOut    uint64
+	TooLong        uint64
+	BadPkeyOut     uint64
+	QuietUntil     uint64
 }
 
 type bpfNode struct {
@@ -54,6 +66,7 @@ type bpfPort struct {
 const (
 	bpfMapBadKeys       = "bad_keys"
 	bpfMapCounters      = "counters"
+	bpfMapGeneral       = "general"
 	bpfMapLft           = "lft"
 	bpfMapMft           = "mft"
 	bpfMapNode          = "node"
@@ -115,6 +128,7 @@ type bpfProgramSpecs struct {
 type bpfMapSpecs struct {
 	BadKeys       *ebpf.MapSpec `ebpf:"bad_keys"`
 	Counters      *ebpf.MapSpec `ebpf:"counters"`
+	General       *ebpf.MapSpec `ebpf:"general"`
 	Lft           *ebpf.MapSpec `ebpf:"lft"`
 	Mft           *ebpf.MapSpec `ebpf:"mft"`
 	Node          *ebpf.MapSpec `ebpf:"node"`
@@ -152,6 +166,7 @@ func (o *bpfObjects) Close() error {
 type bpfMaps struct {
 	BadKeys       *ebpf.Map `ebpf:"bad_keys"`
 	Counters      *ebpf.Map `ebpf:"counters"`
+	General       *ebpf.Map `ebpf:"general"`
 	Lft           *ebpf.Map `ebpf:"lft"`
 	Mft           *ebpf.Map `ebpf:"mft"`
 	Node          *ebpf.Map `ebpf:"node"`
@@ -165,6 +180,7 @@ func (m *bpfMaps) Close() error {
 	return _BpfClose(
 		m.BadKeys,
 		m.Counters,
+		m.General,
 		m.Lft,
 		m.Mft,
 		m.Node,

@@ -32,6 +32,9 @@ const (
 	numMLIDs = 4096
 )
 
+// respTimeValue promises a reply within about a second.
+const respTimeValue = 18
+
 // Config describes a switch.
 type Config struct {
 	// Ports names the netdevs of ports 1 and up, at most 63.
@@ -60,26 +63,32 @@ func (c Config) Validate() error {
 	return nil
 }
 
-// Switch implements hw.Device and hw.Transport. Like any device, it is for one
-// goroutine at a time.
+// Switch implements hw.Device, hw.Counting, hw.Transport and hw.GeneralServices.
+// Like any device, it is for one goroutine at a time.
 type Switch struct {
 	// base holds the events, and a copy of the node and ports that are in the maps.
-	base          *mem.Device
-	info          hw.Info
-	log           *slog.Logger
-	cables        []cable // by port number
-	filter        string  // the name of the tc filters
-	objects       bpfObjects
-	tables        map[hw.TableKind]*ebpf.Memory
-	smps, badKeys *tc.Ring
-	socket        *netdev.Socket
-	closers       closers.List
+	base    *mem.Device
+	info    hw.Info
+	log     *slog.Logger
+	ready   wake.Signal
+	closers closers.List
 
-	bell         wake.Bell
-	linksChanged atomic.Bool
-	looped       *hw.Packet // sent by port 0 to itself
-	frame        []byte
-	malformed    [maxPorts + 1]atomic.Uint64 // SMPs that passed the kernel's checks, but not ours
+	filter  string // the name of the tc filters
+	objects bpfObjects
+	tables  map[hw.TableKind]*ebpf.Memory
+	rings   tc.Rings
+	own     [maxPorts + 1]ownCounters
+
+	cables        []cable // by port number
+	watcher       *netdev.Watcher
+	linksChanged  atomic.Bool
+	lastLinkError string
+
+	socket   *netdev.Socket
+	received tc.Record
+	askerGRH *attrs.GRH // of the last MAD for QP 1
+	frame    []byte     // to send
+	looped   *hw.Packet // sent by port 0 to itself
 }
 
 // Open takes over the switch that forwards between these netdevs. If there is
@@ -89,11 +98,22 @@ func Open(c Config) (*Switch, error) {
 	if err := c.Validate(); err != nil {
 		return nil, err
 	}
-	s := &Switch{log: cmp.Or(c.Log, slog.Default()), bell: wake.NewBell(), info: hw.Info{
-		Type: attrs.Switch, NumPorts: attrs.PortNum(len(c.Ports)), Features: hw.EnforceInbound | hw.EnforceOutbound,
-		RespTimeValue: 18, GUIDCap: 1, PartitionCap: numPKeys, PartitionEnforcementCap: numPKeys,
-		LinearCap: uint32(attrs.FirstMulticastLID), MulticastCap: numMLIDs,
-	}}
+	s := &Switch{
+		log:    cmp.Or(c.Log, slog.Default()),
+		ready:  wake.NewSignal(),
+		filter: filterName(c),
+		info: hw.Info{
+			Type:                    attrs.Switch,
+			NumPorts:                attrs.PortNum(len(c.Ports)),
+			Features:                hw.EnforceInbound | hw.EnforceOutbound,
+			RespTimeValue:           respTimeValue,
+			GUIDCap:                 1,
+			PartitionCap:            numPKeys,
+			PartitionEnforcementCap: numPKeys,
+			LinearCap:               uint32(attrs.FirstMulticastLID),
+			MulticastCap:            numMLIDs,
+		},
+	}
 	if err := s.open(c); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -101,50 +121,45 @@ func Open(c Config) (*Switch, error) {
 }
 
 func (s *Switch) open(c Config) error {
-	links, missing, err := s.claim(c.Ports)
+	links, err := s.claim(c.Ports)
 	if err != nil {
 		return err
 	}
 	s.base = mem.New(s.info, cmp.Or(c.GUID, attrs.GUID(links[0].EUI64())))
-	if err := s.load(c, links, missing); err != nil {
+	if err := s.load(links); err != nil {
 		return err
 	}
 	if err := s.describe(c.Description); err != nil {
 		return err
 	}
-	if s.socket, err = netdev.OpenSocket(); s.closers.Keep(s.socket, err) != nil {
+	if err := s.openTransport(); err != nil {
 		return err
 	}
-	if s.smps, err = tc.OpenRing(s.objects.Smps, s.bell); s.closers.Keep(s.smps, err) != nil {
+	s.watcher, err = netdev.Watch(s.noteLinks)
+	if err != nil {
 		return err
 	}
-	if s.badKeys, err = tc.OpenRing(s.objects.BadKeys, s.bell); s.closers.Keep(s.badKeys, err) != nil {
-		return err
-	}
-	if err := s.closers.Keep(netdev.Watch(s.noteLinks)); err != nil {
-		return err
-	}
+	s.closers.Add(s.watcher)
 	return s.followLinks()
 }
 
 // claim checks every netdev before anything is done to one. A missing one has a
-// zero Link, and the first is named by missing.
-func (s *Switch) claim(names []string) (links []netdev.Link, missing, _ error) {
-	s.cables = make([]cable, 1, 1+len(names))
+// zero Link.
+func (s *Switch) claim(names []string) ([]netdev.Link, error) {
+	var links []netdev.Link
+	s.cables = []cable{{}} // port 0 has none
 	for _, name := range names {
 		link, err := encap.FindCable(name)
-		if errors.Is(err, netdev.ErrMissing) {
-			missing, err = cmp.Or(missing, err), nil
+		if err != nil && !errors.Is(err, netdev.ErrMissing) {
+			return nil, err
 		}
-		if err == nil {
-			err = s.closers.Keep(netdev.Claim(name))
+		if err := s.closers.Keep(netdev.Claim(name)); err != nil {
+			return nil, err
 		}
-		if err != nil {
-			return nil, nil, err
-		}
-		links, s.cables = append(links, link), append(s.cables, cable{name: name})
+		links = append(links, link)
+		s.cables = append(s.cables, cable{name: name})
 	}
-	return links, missing, nil
+	return links, nil
 }
 
 func (s *Switch) describe(text string) error {
@@ -161,4 +176,4 @@ func (s *Switch) describe(text string) error {
 func (s *Switch) Close() error { return s.closers.Close() }
 
 // Ready implements hw.Notifier.
-func (s *Switch) Ready() <-chan struct{} { return s.bell }
+func (s *Switch) Ready() <-chan struct{} { return s.ready }

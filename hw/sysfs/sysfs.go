@@ -3,6 +3,7 @@
 package sysfs
 
 import (
+	"encoding/binary"
 	"fmt"
 	"net/netip"
 	"os"
@@ -19,6 +20,16 @@ const Class = "/sys/class/infiniband"
 // Dir is a device's directory, such as Class + "/rxe0". If the device is gone,
 // its methods return an error that matches fs.ErrNotExist.
 type Dir string
+
+// Devices returns the directory of every RDMA device.
+func Devices() ([]Dir, error) {
+	entries, err := os.ReadDir(Class)
+	dirs := make([]Dir, len(entries))
+	for i, entry := range entries {
+		dirs[i] = Dir(Class + "/" + entry.Name())
+	}
+	return dirs, err
+}
 
 // Node is what a device says of itself.
 type Node struct {
@@ -40,7 +51,11 @@ type Port struct {
 // Node reads the device's identity.
 func (d Dir) Node() (Node, error) {
 	r := reader{dir: string(d)}
-	n := Node{Type: attrs.NodeType(r.number("node_type", 8)), GUID: r.guid("node_guid"), SystemImageGUID: r.guid("sys_image_guid")}
+	n := Node{
+		Type:            attrs.NodeType(r.number("node_type", 8)),
+		GUID:            r.guid("node_guid"),
+		SystemImageGUID: r.guid("sys_image_guid"),
+	}
 	copy(n.Description[:], r.text("node_desc"))
 	return n, r.err
 }
@@ -49,9 +64,12 @@ func (d Dir) Node() (Node, error) {
 func (d Dir) Port(n attrs.PortNum) (Port, error) {
 	r := d.port(n)
 	p := Port{
-		State: attrs.PortState(r.number("state", 8)), Phys: attrs.PhysState(r.number("phys_state", 8)),
-		LID: attrs.LID(r.number("lid", 32)), SMLID: attrs.LID(r.number("sm_lid", 32)),
-		LMC: uint8(r.number("lid_mask_count", 8)), SMSL: uint8(r.number("sm_sl", 8)),
+		State:   attrs.PortState(r.number("state", 8)),
+		Phys:    attrs.PhysState(r.number("phys_state", 8)),
+		LID:     attrs.LID(r.number("lid", 32)),
+		SMLID:   attrs.LID(r.number("sm_lid", 32)),
+		LMC:     uint8(r.number("lid_mask_count", 8)),
+		SMSL:    uint8(r.number("sm_sl", 8)),
 		CapMask: attrs.CapMask(r.number("cap_mask", 32)),
 	}
 	return p, r.err
@@ -66,17 +84,36 @@ func (d Dir) GIDs(n attrs.PortNum) ([]attrs.GID, error) {
 		return nil, err
 	}
 	var gids []attrs.GID
+	subnet := prefixOf(r.gid("gids/0"))
 	for i := range slots {
 		gid := r.gid("gids/" + strconv.Itoa(i))
 		if r.err != nil {
 			return nil, r.err
 		}
-		// A free slot is all zero, or on InfiniBand may hold just the default prefix.
-		if gid != (attrs.GID{}) && gid != attrs.DefaultPrefix.GID(0) {
+		if !isFree(gid, subnet) {
 			gids = append(gids, gid)
 		}
 	}
 	return gids, nil
+}
+
+// isFree reports whether a slot of the GID table is empty. It is then all zero
+// or, on InfiniBand, a prefix without a GUID. On RoCE, an IPv6 address under
+// another prefix may well end in zeros.
+func isFree(gid attrs.GID, subnet attrs.Prefix) bool {
+	return gid == attrs.GID{} || gid == attrs.DefaultPrefix.GID(0) || gid == subnet.GID(0)
+}
+
+func prefixOf(gid attrs.GID) attrs.Prefix { return attrs.Prefix(binary.BigEndian.Uint64(gid[:8])) }
+
+func guidOf(gid attrs.GID) attrs.GUID { return attrs.GUID(binary.BigEndian.Uint64(gid[8:])) }
+
+// HardwareCounter reads one of the counters that the driver names, such as rxe's
+// "sent_pkts". The kernel may give a value that is some milliseconds old.
+func (d Dir) HardwareCounter(n attrs.PortNum, name string) (uint64, error) {
+	r := d.port(n)
+	value := r.number("hw_counters/"+name, 64)
+	return value, r.err
 }
 
 // Parent returns the name of the netdev under a soft-RoCE device.

@@ -28,23 +28,65 @@ func register(fd int, r registration) (uint32, error) {
 	// _IOWR(0x1b, 4, r). The two direction bits differ between CPUs, but
 	// together they are the top two everywhere.
 	const request = 0xc0000000 | unsafe.Sizeof(r)<<16 | 0x1b04
-	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(unsafe.Pointer(&r))); errno != 0 {
+	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(unsafe.Pointer(&r)))
+	if errno != 0 {
 		return 0, errno
 	}
 	return r.ID, nil
 }
 
-const headerSize = 64
+// The layout of struct ib_user_mad_hdr. The QP, Q_Key and LID are big-endian.
+const (
+	agentOffset      = 0
+	statusOffset     = 4
+	timeoutOffset    = 8
+	qpOffset         = 20
+	qkeyOffset       = 24
+	lidOffset        = 28
+	slOffset         = 30
+	pathBitsOffset   = 31
+	grhPresentOffset = 32 // from here on, a request's header suits its reply
+	hopLimitOffset   = 34
+	gidOffset        = 36
+	headerSize       = 64
+)
+
+const hopLimit = 64
 
 // message is struct ib_user_mad: a header and one MAD.
 type message [headerSize + attrs.MADSize]byte
 
 func (m *message) mad() attrs.MAD { return m[headerSize:] }
 
-func (m *message) status() unix.Errno { return unix.Errno(binary.NativeEndian.Uint32(m[4:])) }
-func (m *message) lid() attrs.LID     { return attrs.LID(binary.BigEndian.Uint16(m[28:])) }
-func (m *message) sl() uint8          { return m[30] }
-func (m *message) pathBits() uint8    { return m[31] }
+// tid returns the half of the TID that the kernel leaves alone.
+func (m *message) tid() uint32 { return uint32(m.mad().TID()) }
+
+func (m *message) status() unix.Errno {
+	return unix.Errno(binary.NativeEndian.Uint32(m[statusOffset:]))
+}
+
+func (m *message) qp() attrs.QP    { return attrs.QP(binary.BigEndian.Uint32(m[qpOffset:])) }
+func (m *message) lid() attrs.LID  { return attrs.LID(binary.BigEndian.Uint16(m[lidOffset:])) }
+func (m *message) sl() uint8       { return m[slOffset] }
+func (m *message) pathBits() uint8 { return m[pathBitsOffset] }
+
+// route is the end of a header: the global route, if any, and the P_Key's index.
+// The zero value has no global route, and the table's first P_Key.
+type route [headerSize - grhPresentOffset]byte
+
+func (m *message) route() route { return route(m[grhPresentOffset:]) }
+
+// routeTo returns the route to a GID, from the table's first.
+func routeTo(gid attrs.GID) route {
+	if gid == (attrs.GID{}) {
+		return route{}
+	}
+	var m message
+	m[grhPresentOffset] = 1
+	m[hopLimitOffset] = hopLimit
+	copy(m[gidOffset:], gid[:])
+	return m.route()
+}
 
 // address is where a message goes.
 type address struct {
@@ -54,23 +96,20 @@ type address struct {
 	lid       attrs.LID
 	sl        uint8
 	pathBits  uint8
-	gid       attrs.GID // zero for no global route header
+	route     route
 }
 
-// set fills in the header. The P_Key and the source GID are the tables' first.
+// set fills in the header.
 func (m *message) set(a address) {
 	clear(m[:headerSize])
-	binary.NativeEndian.PutUint32(m[0:], a.agent)
-	binary.NativeEndian.PutUint32(m[8:], a.timeoutMS)
-	binary.BigEndian.PutUint32(m[20:], uint32(a.qp))
-	binary.BigEndian.PutUint16(m[28:], uint16(a.lid))
-	m[30], m[31] = a.sl, a.pathBits
+	binary.NativeEndian.PutUint32(m[agentOffset:], a.agent)
+	binary.NativeEndian.PutUint32(m[timeoutOffset:], a.timeoutMS)
+	binary.BigEndian.PutUint32(m[qpOffset:], uint32(a.qp))
 	if a.qp != 0 {
-		binary.BigEndian.PutUint32(m[24:], uint32(attrs.GeneralQKey))
+		binary.BigEndian.PutUint32(m[qkeyOffset:], uint32(attrs.GeneralQKey))
 	}
-	if a.gid != (attrs.GID{}) {
-		const present, hopLimit = 1, 64
-		m[32], m[34] = present, hopLimit
-		copy(m[36:], a.gid[:])
-	}
+	binary.BigEndian.PutUint16(m[lidOffset:], uint16(a.lid))
+	m[slOffset] = a.sl
+	m[pathBitsOffset] = a.pathBits
+	copy(m[grhPresentOffset:], a.route[:])
 }

@@ -8,17 +8,22 @@
 package umad
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/internal/wake"
+	"github.com/smad/smad/hw/sysfs"
 )
 
 // The reasons why a port cannot be served.
@@ -34,7 +39,8 @@ var (
 
 // Options says what to open.
 type Options struct {
-	// Device is a name under /sys/class/infiniband. All its ports are served.
+	// Device is a name under /sys/class/infiniband. All its ports are served
+	// that have a QP 0.
 	Device string
 	// Vendor, if set, carries a vendor class on QP 1 in place of SMPs.
 	Vendor *Vendor
@@ -48,69 +54,139 @@ type Vendor struct {
 	Peer  attrs.GID // where every packet goes, on a port that has no LIDs
 }
 
-// Transport implements hw.Transport.
+// Transport implements hw.Transport and hw.GeneralServices.
 type Transport struct {
-	ports    []*port
-	next     int // the port that Receive tries first
-	ready    wake.Bell
+	device   string
+	nodes    []deviceNode // of the ports that are served
+	smps     queues
+	general  queues
+	ready    wake.Signal
 	watchers sync.WaitGroup
 }
 
-// Open registers for requests on each port of a device, and makes sure that
-// SMPs do come up.
-func Open(o Options) (*Transport, error) {
-	files, err := findFiles(o.Device)
+// queues is a file for each port.
+type queues struct {
+	files []*file
+	next  int // the one that receive tries first
+}
+
+// Open is OpenContext with a context that never ends.
+func Open(o Options) (*Transport, error) { return OpenContext(context.Background(), o) }
+
+// OpenContext registers for requests on each port of a device, and makes sure
+// that SMPs do come up. That takes seconds if they do not, unless ctx ends.
+func OpenContext(ctx context.Context, o Options) (*Transport, error) {
+	nodes, err := findNodes(o.Device)
 	if err != nil {
 		return nil, err
 	}
-	t := &Transport{ready: wake.NewBell()}
-	for _, f := range files {
-		p, err := openPort(o, f)
-		if err != nil {
-			t.Close()
-			return nil, fmt.Errorf("%s port %d: %w", o.Device, f.port, err)
+	t := &Transport{device: o.Device, ready: wake.NewSignal()}
+	for i, node := range nodes {
+		err := t.openPort(ctx, node, o.Vendor)
+		// An adapter may run some of its ports as Ethernet.
+		othersMayServe := len(t.nodes) > 0 || i < len(nodes)-1
+		if errors.Is(err, ErrNoQP0) && othersMayServe {
+			continue
 		}
-		t.ports = append(t.ports, p)
-		t.watchers.Go(func() { p.watch(t.ready) })
+		if err != nil {
+			return nil, errors.Join(t.onPort(node.port, err), t.Close())
+		}
+		t.nodes = append(t.nodes, node)
 	}
 	return t, nil
 }
 
-// deviceFile is the umad file of a port.
-type deviceFile struct {
+func (t *Transport) onPort(n attrs.PortNum, err error) error {
+	return fmt.Errorf("%s port %d: %w", t.device, n, err)
+}
+
+func (t *Transport) openPort(ctx context.Context, node deviceNode, vendor *Vendor) error {
+	f, err := openFile(node)
+	if err != nil {
+		return err
+	}
+	if vendor == nil {
+		err = f.becomeAgent(ctx, sysfs.Dir(filepath.Join(sysfs.Class, t.device)))
+	} else {
+		f.vendor = new(*vendor)
+		err = f.register(registration{Class: vendor.Class, ClassVersion: 1, Methods: allMethods, OUI: vendor.OUI})
+	}
+	if err != nil {
+		return errors.Join(err, f.close())
+	}
+	t.add(&t.smps, f)
+	return nil
+}
+
+func (t *Transport) add(q *queues, f *file) {
+	q.files = append(q.files, f)
+	t.watchers.Go(func() { f.watch(t.ready.Notify) })
+}
+
+// Register has ReceiveGeneral return each Get and Set of a class on QP 1. Classes
+// 0x30 to 0x4f need an OUI. It is for the goroutine that receives.
+//
+// It takes nothing from others. A port on which the kernel or a program holds the
+// class is passed over, and what a driver answers itself never comes up.
+func (t *Transport) Register(class attrs.Class, version uint8, oui uint32) error {
+	getAndSet := [2]uint64{1<<attrs.MethodGet | 1<<attrs.MethodSet}
+	for i, node := range t.nodes {
+		if i == len(t.general.files) {
+			f, err := openFile(node)
+			if err != nil {
+				return t.onPort(node.port, err)
+			}
+			t.add(&t.general, f)
+		}
+		err := t.general.files[i].register(registration{Class: class, ClassVersion: version, Methods: getAndSet, OUI: oui})
+		if err != nil && !errors.Is(err, unix.EINVAL) {
+			return t.onPort(node.port, err)
+		}
+	}
+	return nil
+}
+
+// deviceNode is the umad device of a port.
+type deviceNode struct {
 	path string
 	port attrs.PortNum
 }
 
-func findFiles(device string) (files []deviceFile, err error) {
-	const class = "/sys/class/infiniband_mad"
-	entries, err := os.ReadDir(class)
+const madClass = "/sys/class/infiniband_mad"
+
+func findNodes(device string) ([]deviceNode, error) {
+	entries, err := os.ReadDir(madClass)
 	if err != nil {
 		return nil, fmt.Errorf("is the ib_umad module loaded? %w", err)
 	}
-	line := func(entry, name string) string {
-		text, _ := os.ReadFile(filepath.Join(class, entry, name)) // its device may just have gone
-		return strings.TrimSpace(string(text))
-	}
+	var nodes []deviceNode
 	for _, entry := range entries {
 		name := entry.Name()
-		if !strings.HasPrefix(name, "umad") || line(name, "ibdev") != device {
+		if !strings.HasPrefix(name, "umad") || readAttribute(name, "ibdev") != device {
 			continue
 		}
-		if port, err := strconv.ParseUint(line(name, "port"), 10, 8); err == nil {
-			files = append(files, deviceFile{filepath.Join("/dev/infiniband", name), attrs.PortNum(port)})
+		port, err := strconv.ParseUint(readAttribute(name, "port"), 10, 8)
+		if err == nil {
+			nodes = append(nodes, deviceNode{path: filepath.Join("/dev/infiniband", name), port: attrs.PortNum(port)})
 		}
 	}
-	if len(files) == 0 {
-		return nil, fmt.Errorf("no umad file in %s belongs to a device %q", class, device)
+	if len(nodes) == 0 {
+		return nil, fmt.Errorf("no umad file in %s belongs to a device %q", madClass, device)
 	}
-	return files, nil
+	return nodes, nil
+}
+
+// readAttribute returns "" for a device that has just gone.
+func readAttribute(umad, name string) string {
+	text, _ := os.ReadFile(filepath.Join(madClass, umad, name))
+	return strings.TrimSpace(string(text))
 }
 
 // Close unregisters, and closes the files.
-func (t *Transport) Close() (err error) {
-	for _, p := range t.ports {
-		err = errors.Join(err, p.close())
+func (t *Transport) Close() error {
+	var err error
+	for _, f := range slices.Concat(t.smps.files, t.general.files) {
+		err = errors.Join(err, f.close())
 	}
 	t.watchers.Wait()
 	return err
@@ -119,13 +195,20 @@ func (t *Transport) Close() (err error) {
 // Ready implements hw.Notifier.
 func (t *Transport) Ready() <-chan struct{} { return t.ready }
 
-// Receive implements hw.Transport. The ports take turns. Once the device has
-// been removed, the error matches net.ErrClosed.
-func (t *Transport) Receive(packet *hw.Packet) (bool, error) {
-	for range t.ports {
-		p := t.ports[t.next]
-		t.next = (t.next + 1) % len(t.ports)
-		if received, err := p.receive(packet); received || err != nil {
+// Receive implements hw.Transport. Once the device has been removed, the error
+// matches net.ErrClosed.
+func (t *Transport) Receive(p *hw.Packet) (bool, error) { return t.smps.receive(p) }
+
+// ReceiveGeneral implements hw.GeneralServices, for the classes given to Register.
+func (t *Transport) ReceiveGeneral(p *hw.Packet) (bool, error) { return t.general.receive(p) }
+
+// receive lets the ports take turns.
+func (q *queues) receive(p *hw.Packet) (bool, error) {
+	for range q.files {
+		f := q.files[q.next]
+		q.next = (q.next + 1) % len(q.files)
+		received, err := f.receive(p)
+		if received || err != nil {
 			return received, err
 		}
 	}
@@ -133,12 +216,17 @@ func (t *Transport) Receive(packet *hw.Packet) (bool, error) {
 }
 
 // Send implements hw.Transport. The kernel replaces the upper half of a
-// request's TID, and passes its response up only within packet.Resend.
-func (t *Transport) Send(packet *hw.Packet) error {
-	for _, p := range t.ports {
-		if p.number == packet.Port {
-			return p.send(packet)
+// request's TID, and passes its response up only within p.Resend.
+func (t *Transport) Send(p *hw.Packet) error {
+	if len(p.MAD) != attrs.MADSize {
+		return fmt.Errorf("a MAD of %d bytes is not InfiniBand's", len(p.MAD))
+	}
+	for _, files := range [][]*file{t.smps.files, t.general.files} {
+		for _, f := range files {
+			if f.port == p.Port && f.carries(p.MAD.Class()) {
+				return f.send(p)
+			}
 		}
 	}
-	return fmt.Errorf("port %d has no umad file", packet.Port)
+	return fmt.Errorf("port %d has no umad file for class %v", p.Port, p.MAD.Class())
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw/internal/encap"
@@ -19,7 +20,8 @@ type Config struct {
 	// RoCE chooses the frames of an rxe device over those of a soft switch. The
 	// netdev may then have other work, so it is never set up or down.
 	RoCE bool
-	// Receive gets each datagram that arrives, and must not keep it.
+	// Receive gets each datagram that arrives, and must not keep it. A call for
+	// an SMP may overlap one for another packet.
 	Receive func(*attrs.Datagram)
 	// CarrierChanged is called after each change of Carrier that SetEnabled
 	// did not make at once.
@@ -28,23 +30,30 @@ type Config struct {
 
 // Cable is safe for concurrent use.
 type Cable struct {
-	config  Config
-	socket  *netdev.Socket
+	config Config
+	// SMPs have a socket of their own, so that a flood of other packets neither
+	// crowds them out nor keeps them waiting.
+	smps    *netdev.Socket
+	others  *netdev.Socket
 	closers closers.List
+	dropped atomic.Uint64
 
 	mu      sync.Mutex
+	watcher *netdev.Watcher
 	link    netdev.Link // as last seen; zero if the netdev is gone
 	carrier bool
-	dropped uint64
+	enabled bool
+	dropDue bool // SetEnabled has not yet reached the netdev
 }
 
 // Open plugs a cable in. The netdev must exist now, but may go and return later.
 func Open(config Config) (*Cable, error) {
-	c := &Cable{config: config}
+	c := &Cable{config: config, enabled: true}
 	if err := c.open(); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
-	go c.receive()
+	go c.receive(c.smps)
+	go c.receive(c.others)
 	return c, nil
 }
 
@@ -55,15 +64,22 @@ func (c *Cable) open() error {
 	if err != nil {
 		return err
 	}
-	if c.socket, err = netdev.OpenSocket(); c.closers.Keep(c.socket, err) != nil {
+	c.smps, err = c.openSocket(true)
+	if err != nil {
+		return err
+	}
+	c.others, err = c.openSocket(false)
+	if err != nil {
 		return err
 	}
 	if err := c.closers.Keep(netdev.Claim(c.config.Netdev)); err != nil {
 		return err
 	}
-	if err := c.closers.Keep(netdev.Watch(c.follow)); err != nil {
+	c.watcher, err = netdev.Watch(c.follow)
+	if err != nil {
 		return err
 	}
+	c.closers.Add(c.watcher)
 	if err := c.plug(link.Index); err != nil {
 		return fmt.Errorf("netdev %q: %w; this needs root, or CAP_NET_ADMIN", c.config.Netdev, err)
 	}
@@ -72,11 +88,32 @@ func (c *Cable) open() error {
 	return err
 }
 
-func (c *Cable) plug(index int) error {
-	if c.config.RoCE {
-		return c.socket.Listen(index, encap.TypeIPv6)
+func (c *Cable) openSocket(forSMPs bool) (*netdev.Socket, error) {
+	socket, err := netdev.OpenSocket()
+	if err != nil {
+		return nil, err
 	}
-	return errors.Join(c.socket.Listen(index, encap.TypeIB), netdev.SetUp(index, true))
+	c.closers.Add(socket)
+	if c.config.RoCE {
+		return socket, socket.Filter(encap.SMPOverRoCE, forSMPs)
+	}
+	return socket, socket.Filter(encap.SMPOverIB, forSMPs)
+}
+
+// plug listens on a netdev, and sets a new one up. It listens again even on the
+// same netdev, which may have been to another namespace and back.
+func (c *Cable) plug(index int) error {
+	etherType := uint16(encap.TypeIB)
+	if c.config.RoCE {
+		etherType = encap.TypeIPv6
+	}
+	if err := errors.Join(c.smps.Listen(index, etherType), c.others.Listen(index, etherType)); err != nil {
+		return err
+	}
+	if c.config.RoCE || index == c.link.Index {
+		return nil
+	}
+	return netdev.SetUp(index, c.enabled)
 }
 
 // Close unplugs the cable.
@@ -93,12 +130,24 @@ func (c *Cable) follow() {
 func (c *Cable) step() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.watcher == nil || c.finishDrop() != nil {
+		return false
+	}
 	link, err := encap.FindCable(c.config.Netdev)
-	if err == nil && link.Index != c.link.Index && c.plug(link.Index) != nil {
+	if netdev.LookupFailed(err) {
+		c.watcher.Retry()
+		return false
+	}
+	if err == nil && c.plug(link.Index) != nil {
+		c.watcher.Retry()
 		link = netdev.Link{}
 	}
-	had, interrupted := c.carrier, link.Index != c.link.Index || link.CarrierChanges != c.link.CarrierChanges
-	c.link, c.carrier = link, link.Running && (!had || !interrupted)
+	had := c.carrier
+	c.carrier = link.Running
+	if had && link.Interrupted(c.link) {
+		c.carrier = false
+	}
+	c.link = link
 	return c.carrier != had
 }
 
@@ -110,67 +159,84 @@ func (c *Cable) Carrier() bool {
 }
 
 // MTU returns the largest MTU that the netdev can carry.
-func (c *Cable) MTU() attrs.MTU {
+func (c *Cable) MTU() attrs.MTU { return encap.MTU(c.currentLink().MTU) }
+
+func (c *Cable) currentLink() netdev.Link {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return encap.MTU(c.link.MTU)
+	return c.link
 }
 
 // SetEnabled drops the link, so that a soft switch sees it, and lets it come
-// back if on is set. It does nothing on RoCE.
+// back if on is set. After an error the cable goes on trying by itself. It does
+// nothing on RoCE.
 func (c *Cable) SetEnabled(on bool) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.config.RoCE || c.link.Index == 0 {
+	if c.config.RoCE {
 		return nil
 	}
-	if err := netdev.SetUp(c.link.Index, false); err != nil {
+	c.enabled = on
+	c.carrier = false
+	c.dropDue = c.link.Index != 0
+	return c.finishDrop()
+}
+
+func (c *Cable) finishDrop() error {
+	if !c.dropDue {
+		return nil
+	}
+	if err := netdev.DropLink(c.link.Index, c.enabled); err != nil {
+		c.watcher.Retry()
 		return err
 	}
-	if c.carrier = false; !on {
-		return nil
-	}
-	return netdev.SetUp(c.link.Index, true)
+	c.dropDue = false
+	return nil
 }
 
 // Send never blocks.
 func (c *Cable) Send(d *attrs.Datagram) error {
-	c.mu.Lock()
-	link := c.link
-	c.mu.Unlock()
-	if c.config.RoCE {
-		return c.socket.Send(link.Index, encap.AppendRoCE(nil, encap.LinkLocal(link.MAC, link.EUI64()), encap.AllNodes, *d))
+	link := c.currentLink()
+	socket := c.others
+	if d.DestQP == 0 {
+		socket = c.smps
 	}
-	return c.socket.Send(link.Index, encap.AppendIB(nil, link.MAC, d))
+	if !c.config.RoCE {
+		return socket.Send(link.Index, encap.AppendIB(nil, link.MAC, d))
+	}
+	from := encap.LinkLocal(link.MAC, link.EUI64())
+	return socket.Send(link.Index, encap.AppendRoCE(nil, from, encap.AllNodes, *d))
 }
 
 // Dropped returns how many of a soft switch's frames held no sound datagram.
-// RoCE shares its netdev, so there anything but an SMP is simply not ours.
-func (c *Cable) Dropped() uint64 {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.dropped
-}
+// RoCE shares its netdev, so there anything but smad's MADs is simply not ours.
+func (c *Cable) Dropped() uint64 { return c.dropped.Load() }
 
-func (c *Cable) receive() {
+func (c *Cable) receive(socket *netdev.Socket) {
 	buffer := make([]byte, 2*encap.PacketSize(attrs.MTU4096))
 	for {
-		frame, err := c.socket.Receive(buffer)
+		frame, err := socket.Receive(buffer)
 		if err != nil {
 			return
 		}
 		var d attrs.Datagram
-		switch {
-		case c.config.RoCE:
-			if from, _, err := encap.ParseRoCE(frame, &d); err == nil && d.DestQP == 0 && from.IP.IsLinkLocalUnicast() {
-				c.config.Receive(&d)
-			}
-		case encap.ParseIB(frame, &d) == nil:
+		if c.parse(frame, &d) {
 			c.config.Receive(&d)
-		default:
-			c.mu.Lock()
-			c.dropped++
-			c.mu.Unlock()
 		}
 	}
+}
+
+// parse reports whether a frame holds a datagram for this end.
+func (c *Cable) parse(frame []byte, d *attrs.Datagram) bool {
+	if c.config.RoCE {
+		from, _, err := encap.ParseRoCE(frame, d)
+		// The kernel's own QP 1 sends no LIDs.
+		hasLIDs := d.DestQP == 0 || d.DLID != 0
+		return err == nil && hasLIDs && from.IP.IsLinkLocalUnicast()
+	}
+	if encap.ParseIB(frame, d) != nil {
+		c.dropped.Add(1)
+		return false
+	}
+	return true
 }

@@ -8,35 +8,53 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/hw/internal/netdev"
 )
 
 // TypeIB is the EtherType of a frame that holds a whole InfiniBand packet. It
 // is the one that IEEE 802 sets aside for local experiments.
 const TypeIB = 0x88b5
 
+// The Ethernet header.
 const (
-	ethernetSize = 14
-	grhSize      = 40
-	nextIsGRH    = 3
+	sourceMACOffset = 6
+	etherTypeOffset = 12
+	ethernetSize    = 14
 )
 
-var errFrame = errors.New("the frame is short, or of another kind")
+// The InfiniBand headers.
+const (
+	nextIsGRH          = 3 // a value of LRH.NextHeader
+	grhSourceOffset    = 8
+	grhDestOffset      = 24
+	grhSize            = 40
+	transportSize      = len(attrs.BTH{}) + len(attrs.DETH{})
+	unreliableDatagram = 3 // the top three bits of an opcode
+)
 
-func appendEthernet(b []byte, to, from [6]byte, etherType uint16) []byte {
-	return binary.BigEndian.AppendUint16(append(append(b, to[:]...), from[:]...), etherType)
+var (
+	errFrame  = errors.New("the frame is short, or of another kind")
+	broadcast = netdev.MAC{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}
+)
+
+func appendEthernet(b []byte, to, from netdev.MAC, etherType uint16) []byte {
+	b = append(b, to[:]...)
+	b = append(b, from[:]...)
+	return binary.BigEndian.AppendUint16(b, etherType)
 }
 
+// etherType returns 0 for a frame that is too short to have one.
 func etherType(frame []byte) uint16 {
 	if len(frame) < ethernetSize {
 		return 0
 	}
-	return binary.BigEndian.Uint16(frame[12:])
+	return binary.BigEndian.Uint16(frame[etherTypeOffset:])
 }
 
 // AppendIB appends a frame that holds d from its LRH to its VCRC. A cable has
 // one far end, so the frame is broadcast.
-func AppendIB(b []byte, from [6]byte, d *attrs.Datagram) []byte {
-	return d.Append(appendEthernet(b, [6]byte{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}, from, TypeIB))
+func AppendIB(b []byte, from netdev.MAC, d *attrs.Datagram) []byte {
+	return d.Append(appendEthernet(b, broadcast, from, TypeIB))
 }
 
 // ParseIB reads what AppendIB writes.
@@ -44,8 +62,11 @@ func ParseIB(frame []byte, d *attrs.Datagram) error {
 	if etherType(frame) != TypeIB {
 		return errFrame
 	}
-	return d.Parse(frame[ethernetSize:])
+	return d.Parse(PacketIB(frame))
 }
+
+// PacketIB returns a sound frame's packet, from its LRH on.
+func PacketIB(frame []byte) []byte { return frame[ethernetSize:] }
 
 // HeadersIB reads the headers of a packet of any transport from the start of
 // its frame. What the frame is too short for is zero.
@@ -56,36 +77,68 @@ func HeadersIB(frame []byte) hw.BadPacket {
 	rest := start[ethernetSize+len(lrh):]
 	bad := hw.BadPacket{SLID: lrh.SLID(), DLID: lrh.DLID(), SL: lrh.SL()}
 	if lrh.NextHeader() == nextIsGRH {
-		bad.SourceGID, bad.DestGID = attrs.GID(rest[8:]), attrs.GID(rest[24:])
+		bad.SourceGID = attrs.GID(rest[grhSourceOffset:])
+		bad.DestGID = attrs.GID(rest[grhDestOffset:])
 		rest = rest[grhSize:]
 	}
 	readTransport(rest, &bad)
 	return bad
 }
 
-const transportSize = len(attrs.BTH{}) + len(attrs.DETH{})
-
+// readTransport fills in what the BTH and, if there is one, the DETH say.
 func readTransport(b []byte, bad *hw.BadPacket) {
-	const unreliableDatagram = 3 // the top three bits of an opcode
 	var headers [transportSize]byte
 	copy(headers[:], b)
 	bth := (*attrs.BTH)(headers[:])
-	bad.PKey, bad.DestQP = bth.PKey(), bth.DestQP()
-	if deth := (*attrs.DETH)(headers[len(bth):]); bth.Opcode()>>5 == unreliableDatagram {
-		bad.QKey, bad.SourceQP = deth.QKey(), deth.SourceQP()
+	bad.PKey = bth.PKey()
+	bad.DestQP = bth.DestQP()
+	if bth.Opcode()>>5 != unreliableDatagram {
+		return
 	}
+	deth := (*attrs.DETH)(headers[len(bth):])
+	bad.QKey = deth.QKey()
+	bad.SourceQP = deth.SourceQP()
 }
 
-// FromSMP returns the datagram that carries an SMP.
-func FromSMP(p *hw.Packet) *attrs.Datagram {
-	return &attrs.Datagram{VL: attrs.ManagementVL, SL: p.SL, SLID: p.SLID, DLID: p.DLID, PKey: attrs.DefaultPKey, Payload: p.MAD}
+// FromMAD returns the datagram that carries a MAD, on the queue pair of its class.
+func FromMAD(p *hw.Packet) *attrs.Datagram {
+	d := &attrs.Datagram{SL: p.SL, SLID: p.SLID, DLID: p.DLID, Payload: p.MAD}
+	if p.MAD.Class().IsSMP() {
+		d.VL = attrs.ManagementVL
+		d.PKey = attrs.DefaultPKey
+	} else {
+		d.PKey = p.PKey
+		d.SourceQP = 1
+		d.DestQP = p.QP
+		d.QKey = attrs.GeneralQKey
+	}
+	return d
 }
 
-// ToSMP copies the SMP that d carries into p, and reports whether there is one.
-func ToSMP(d *attrs.Datagram, arrival attrs.PortNum, p *hw.Packet) bool {
-	if m := attrs.MAD(d.Payload); d.DestQP != 0 || len(m) != attrs.MADSize || !m.Class().IsSMP() {
+// ToMAD copies the MAD that d carries into p. It reports false if there is none,
+// or it has come to the wrong queue pair for its class.
+func ToMAD(d *attrs.Datagram, arrival attrs.PortNum, p *hw.Packet) bool {
+	m := attrs.MAD(d.Payload)
+	if d.DestQP > 1 || len(m) != attrs.MADSize || m.Class().IsSMP() != (d.DestQP == 0) {
 		return false
 	}
-	*p = hw.Packet{MAD: append(p.MAD[:0], d.Payload...), SLID: d.SLID, DLID: d.DLID, PKey: d.PKey, SL: d.SL, Port: arrival}
+	*p = hw.Packet{
+		MAD:  append(p.MAD[:0], m...),
+		SLID: d.SLID,
+		DLID: d.DLID,
+		PKey: d.PKey,
+		SL:   d.SL,
+		QP:   d.SourceQP,
+		QKey: d.QKey,
+		Port: arrival,
+	}
 	return true
 }
+
+// The bytes of a frame that tell an SMP from other packets.
+var (
+	// SMPOverIB is the VL in the LRH.
+	SMPOverIB = netdev.Match{Offset: ethernetSize, Mask: 0xf0, Value: attrs.ManagementVL << 4}
+	// SMPOverRoCE is the MAD's class, behind IPv6. The two classes differ in their top bit.
+	SMPOverRoCE = netdev.Match{Offset: uint32(ethernetSize + ipv6Size + udpSize + transportSize + 1), Mask: 0x7f, Value: uint8(attrs.ClassSubnRouted)}
+)

@@ -7,12 +7,21 @@ import (
 	"github.com/smad/smad/hw/internal/netdev"
 )
 
-// maxHeaders is the most that a packet adds to its payload: LRH, GRH, BTH, the
-// extended headers of a reliable datagram's RDMA write, and both CRCs.
-const maxHeaders = 8 + grhSize + 12 + 32 + 4 + 2
+const (
+	// longestExtension is the extended headers of a reliable datagram's RDMA write.
+	longestExtension = 32
+	icrcSize         = 4
+	vcrcSize         = 2
+
+	// maxHeaders is the most that a packet adds to its payload.
+	maxHeaders = len(attrs.LRH{}) + grhSize + len(attrs.BTH{}) + longestExtension + icrcSize + vcrcSize
+)
 
 // PacketSize returns the length of the longest packet with this MTU.
-func PacketSize(mtu attrs.MTU) int { return 128<<mtu + maxHeaders }
+func PacketSize(mtu attrs.MTU) int {
+	payload := 128 << mtu
+	return payload + maxHeaders
+}
 
 // MTU returns the largest MTU whose packets fit a netdev's, or 0.
 func MTU(netdevMTU int) attrs.MTU {
@@ -26,8 +35,11 @@ func MTU(netdevMTU int) attrs.MTU {
 // FindCable looks up a netdev that is to carry InfiniBand packets.
 func FindCable(name string) (netdev.Link, error) {
 	link, err := netdev.Find(name)
-	if err == nil && MTU(link.MTU) == 0 {
+	if err != nil {
+		return netdev.Link{}, err
+	}
+	if MTU(link.MTU) == 0 {
 		return netdev.Link{}, fmt.Errorf("netdev %q: its MTU is %d; raise it to %d or more", name, link.MTU, PacketSize(attrs.MTU256))
 	}
-	return link, err
+	return link, nil
 }

@@ -9,20 +9,17 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/features"
 	"github.com/vishvananda/netlink"
 
 	"github.com/smad/smad/hw/internal/netdev"
+	"github.com/smad/smad/internal/peertest"
 )
 
 // Isolated is set in the environment of tests whose network is theirs alone.
 const Isolated = "SMAD_TEST_ISOLATED"
-
-// Patience is how long a test waits for something that must happen.
-const Patience = 60 * time.Second
 
 var notIsolated error
 
@@ -33,52 +30,26 @@ func Main(m *testing.M) {
 		os.Exit(m.Run())
 	}
 	again := exec.Command("/proc/self/exe", os.Args[1:]...)
-	again.Env, again.Stdout, again.Stderr = append(os.Environ(), Isolated+"=1"), os.Stdout, os.Stderr
+	again.Env = append(os.Environ(), Isolated+"=1")
+	again.Stdout = os.Stdout
+	again.Stderr = os.Stderr
 	again.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL}
-	if notIsolated = again.Start(); notIsolated != nil {
+	notIsolated = again.Start()
+	if notIsolated != nil {
 		os.Exit(m.Run())
 	}
 	_ = again.Wait() // the exit code tells
 	os.Exit(again.ProcessState.ExitCode())
 }
 
-// Skip skips a test that cannot run here, but fails it in CI.
-func Skip(t testing.TB, format string, args ...any) {
-	t.Helper()
-	if os.Getenv("CI") == "true" {
-		t.Fatalf(format, args...)
-	}
-	t.Skipf(format, args...)
-}
-
 // NeedNetwork skips a test unless it may make netdevs and load programs.
 func NeedNetwork(t testing.TB) {
 	t.Helper()
 	if os.Getenv(Isolated) == "" {
-		Skip(t, "needs root to make a network namespace: %v", notIsolated)
+		peertest.Skip(t, "needs root to make a network namespace: %v", notIsolated)
 	}
 	if err := features.HaveProgramType(ebpf.SchedCLS); err != nil {
-		Skip(t, "needs to load eBPF programs: %v", err)
-	}
-}
-
-// Must ends a test on an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// Eventually waits until done returns true.
-func Eventually(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	pause := time.Millisecond
-	for deadline := time.Now().Add(Patience); !done(); pause = min(2*pause, 100*time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-		time.Sleep(pause)
+		peertest.Skip(t, "needs to load eBPF programs: %v", err)
 	}
 }
 
@@ -88,7 +59,8 @@ var veths atomic.Int32
 func Veth(t testing.TB, mtu int) (a, b string) {
 	t.Helper()
 	n := veths.Add(1)
-	a, b = fmt.Sprint("a", n), fmt.Sprint("b", n)
+	a = fmt.Sprint("a", n)
+	b = fmt.Sprint("b", n)
 	AddVeth(t, a, b, mtu)
 	return a, b
 }
@@ -99,10 +71,10 @@ func AddVeth(t testing.TB, a, b string, mtu int) {
 	NeedNetwork(t)
 	veth := netlink.NewVeth(netlink.LinkAttrs{Name: a, MTU: mtu, TxQLen: -1})
 	veth.PeerName = b
-	Must(t, netlink.LinkAdd(veth))
+	peertest.Must(t, netlink.LinkAdd(veth))
 	t.Cleanup(func() {
 		if err := netlink.LinkDel(veth); !errors.Is(err, syscall.ENODEV) {
-			Must(t, err)
+			peertest.Must(t, err)
 		}
 	})
 }
@@ -111,17 +83,40 @@ func AddVeth(t testing.TB, a, b string, mtu int) {
 func Link(t testing.TB, name string) netdev.Link {
 	t.Helper()
 	link, err := netdev.Find(name)
-	Must(t, err)
+	peertest.Must(t, err)
 	return link
 }
 
 // SetUp sets a netdev up or down.
 func SetUp(t testing.TB, name string, up bool) {
 	t.Helper()
-	Must(t, netdev.SetUp(Link(t, name).Index, up))
+	peertest.Must(t, netdev.SetUp(Link(t, name).Index, up))
 }
 
-// Tap is a test's hand on a netdev.
+// RemoveFilters does to a netdev what another program's clean-up may.
+func RemoveFilters(t testing.TB, name string) {
+	t.Helper()
+	clsact := netlink.QdiscAttrs{LinkIndex: Link(t, name).Index, Parent: netlink.HANDLE_CLSACT}
+	peertest.Must(t, netlink.QdiscDel(&netlink.Clsact{QdiscAttrs: clsact}))
+}
+
+// WithoutDescriptors runs step while the process can open nothing. The test must
+// not be parallel.
+func WithoutDescriptors(t testing.TB, step func()) {
+	t.Helper()
+	var limit syscall.Rlimit
+	peertest.Must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
+	peertest.Must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 0, Max: limit.Max}))
+	defer func() { peertest.Must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)) }()
+	step()
+}
+
+const (
+	tapQueueLength = 1024
+	longestFrame   = 5000
+)
+
+// Tap sends and receives a netdev's frames for a test.
 type Tap struct {
 	netdev.Link
 	t      testing.TB
@@ -134,39 +129,35 @@ func OpenTap(t testing.TB, name string, etherType uint16) *Tap {
 	t.Helper()
 	SetUp(t, name, true)
 	socket, err := netdev.OpenSocket()
-	Must(t, err)
+	peertest.Must(t, err)
 	t.Cleanup(func() { socket.Close() })
-	tap := &Tap{Link: Link(t, name), t: t, socket: socket, frames: make(chan []byte, 1024)}
-	Must(t, socket.Listen(tap.Index, etherType))
-	go func() {
-		for {
-			frame, err := socket.Receive(make([]byte, 5000))
-			if err != nil {
-				return
-			}
-			select {
-			case tap.frames <- frame:
-			default:
-			}
-		}
-	}()
+	tap := &Tap{Link: Link(t, name), t: t, socket: socket, frames: make(chan []byte, tapQueueLength)}
+	peertest.Must(t, socket.Listen(tap.Index, etherType))
+	go tap.collect()
 	return tap
+}
+
+func (tap *Tap) collect() {
+	for {
+		frame, err := tap.socket.Receive(make([]byte, longestFrame))
+		if err != nil {
+			return
+		}
+		select {
+		case tap.frames <- frame:
+		default: // the test is not reading
+		}
+	}
 }
 
 // Send sends a frame.
 func (tap *Tap) Send(frame []byte) {
 	tap.t.Helper()
-	Must(tap.t, tap.socket.Send(tap.Index, frame))
+	peertest.Must(tap.t, tap.socket.Send(tap.Index, frame))
 }
 
 // Next waits for a frame.
 func (tap *Tap) Next() []byte {
 	tap.t.Helper()
-	select {
-	case frame := <-tap.frames:
-		return frame
-	case <-time.After(Patience):
-		tap.t.Fatal("no frame came")
-		return nil
-	}
+	return peertest.Await(tap.t, "a frame", tap.frames)
 }

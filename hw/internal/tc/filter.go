@@ -45,54 +45,78 @@ func Explain(doing string, err error) error {
 }
 
 func clsact(index int) netlink.Qdisc {
-	return &netlink.Clsact{QdiscAttrs: netlink.QdiscAttrs{LinkIndex: index, Handle: netlink.MakeHandle(0xffff, 0), Parent: netlink.HANDLE_CLSACT}}
+	const ingressMajor = 0xffff
+	return &netlink.Clsact{QdiscAttrs: netlink.QdiscAttrs{
+		LinkIndex: index,
+		Handle:    netlink.MakeHandle(ingressMajor, 0),
+		Parent:    netlink.HANDLE_CLSACT,
+	}}
 }
 
 func (s Slot) filter(index int) *netlink.BpfFilter {
-	return &netlink.BpfFilter{Fd: -1, DirectAction: true, FilterAttrs: netlink.FilterAttrs{
-		LinkIndex: index, Parent: netlink.HANDLE_MIN_INGRESS, Handle: 1, Priority: uint16(s), Protocol: unix.ETH_P_ALL,
-	}}
+	return &netlink.BpfFilter{
+		Fd:           -1,
+		DirectAction: true,
+		FilterAttrs: netlink.FilterAttrs{
+			LinkIndex: index,
+			Parent:    netlink.HANDLE_MIN_INGRESS,
+			Handle:    1,
+			Priority:  uint16(s),
+			Protocol:  unix.ETH_P_ALL,
+		},
+	}
 }
 
 // Attach puts a program in the slot under a name. It replaces the one before
 // without losing a frame.
 func (s Slot) Attach(index int, program *ebpf.Program, name string) error {
-	if err := netlink.QdiscAdd(clsact(index)); err != nil && !errors.Is(err, unix.EEXIST) {
+	err := netlink.QdiscAdd(clsact(index))
+	if err != nil && !errors.Is(err, unix.EEXIST) {
 		return Explain("adding a clsact qdisc", err)
 	}
-	f := s.filter(index)
-	f.Fd, f.Name = program.FD(), name
-	return Explain("adding a tc filter", netlink.FilterReplace(f))
+	filter := s.filter(index)
+	filter.Fd = program.FD()
+	filter.Name = name
+	return Explain("adding a tc filter", netlink.FilterReplace(filter))
 }
 
 // Attached returns the program in the slot and its name, or 0.
 func (s Slot) Attached(index int) (ebpf.ProgramID, string, error) {
 	filters, err := netlink.FilterList(netdev.ByIndex(index), netlink.HANDLE_MIN_INGRESS)
-	for _, f := range filters {
-		if f, ok := f.(*netlink.BpfFilter); ok && f.Priority == uint16(s) {
-			return ebpf.ProgramID(f.Id), f.Name, nil
+	for _, filter := range filters {
+		if bpf, ok := filter.(*netlink.BpfFilter); ok && bpf.Priority == uint16(s) {
+			return ebpf.ProgramID(bpf.Id), bpf.Name, nil
 		}
 	}
 	return 0, "", err
 }
 
+// Holds reports whether the slot has a program under this name. Another
+// program's clean-up may have removed it, with the qdisc that they share.
+func (s Slot) Holds(index int, name string) (bool, error) {
+	_, found, err := s.Attached(index)
+	return found == name, err
+}
+
 // Detach empties the slot, if the netdev still exists. It removes the qdisc too
 // unless other filters use it.
 func (s Slot) Detach(index int) error {
-	if id, _, err := s.Attached(index); id == 0 {
+	id, _, err := s.Attached(index)
+	if id == 0 {
 		return err
 	}
 	if err := netlink.FilterDel(s.filter(index)); err != nil {
 		return Explain("removing a tc filter", err)
 	}
 	for _, side := range []uint32{netlink.HANDLE_MIN_INGRESS, netlink.HANDLE_MIN_EGRESS} {
-		if others, err := netlink.FilterList(netdev.ByIndex(index), side); err != nil || len(others) > 0 {
+		others, err := netlink.FilterList(netdev.ByIndex(index), side)
+		if err != nil || len(others) > 0 {
 			return err
 		}
 	}
-	// EINVAL: it is somebody's "ingress" qdisc, which takes the same filters.
-	if err := netlink.QdiscDel(clsact(index)); !errors.Is(err, unix.EINVAL) {
-		return Explain("removing a clsact qdisc", err)
+	err = netlink.QdiscDel(clsact(index))
+	if errors.Is(err, unix.EINVAL) {
+		return nil // it is somebody's "ingress" qdisc, which takes the same filters
 	}
-	return nil
+	return Explain("removing a clsact qdisc", err)
 }

@@ -1,3 +1,8 @@
 #!/bin/sh
-# Compiles one tc program for both byte orders, for `go generate`.
-exec go run github.com/cilium/ebpf/cmd/bpf2go -output-stem "${1%.c}" -tags linux bpf "$1" -- -Wall -Werror -I"/usr/include/$(cc -print-multiarch)"
+# Compiles one tc program for both byte orders, for `go generate`. Further
+# arguments go to bpf2go. The objects do not depend on the folder they are built in.
+set -eu
+source=$1
+shift
+exec go run github.com/cilium/ebpf/cmd/bpf2go -cc clang-14 -strip llvm-strip-14 -output-stem "${source%.c}" -tags linux "$@" \
+	bpf "$source" -- -Wall -Wextra -Werror -I"/usr/include/$(cc -print-multiarch)"

@@ -7,14 +7,29 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/ringbuf"
 
-	"github.com/smad/smad/hw/internal/wake"
+	"github.com/smad/smad/internal/closers"
 )
+
+// The layout of struct record in tc.h.
+const (
+	tagOffset    = 0
+	lengthOffset = 4
+	frameOffset  = 8
+	frameSize    = 352
+)
+
+// readAhead is how many records leave the kernel before they are asked for.
+const readAhead = 64
 
 // Record is the start of a frame that a program handed over, with its tag.
 type Record struct {
-	Tag   uint32
-	Frame []byte
+	Tag    uint32
+	length uint32
+	frame  [frameSize]byte
 }
+
+// Frame returns the bytes that were handed over.
+func (r *Record) Frame() []byte { return r.frame[:r.length] }
 
 // Ring reads one of the rings of tc.h. What its user has no time for stays in
 // the kernel, which drops frames when the ring is full.
@@ -23,48 +38,75 @@ type Ring struct {
 	records chan Record
 }
 
-// OpenRing starts reading, and rings the bell when a record is ready.
-func OpenRing(m *ebpf.Map, bell wake.Bell) (*Ring, error) {
+func openRing(m *ebpf.Map, ready func()) (*Ring, error) {
 	reader, err := ringbuf.NewReader(m)
 	if err != nil {
 		return nil, err
 	}
-	r := &Ring{reader, make(chan Record, 64)}
-	go r.read(bell)
+	r := &Ring{reader: reader, records: make(chan Record, readAhead)}
+	go r.read(ready)
 	return r, nil
 }
 
-func (r *Ring) read(bell wake.Bell) {
-	defer bell.Ring()
+func (r *Ring) read(ready func()) {
+	defer ready()
 	defer close(r.records)
+	var sample ringbuf.Record
 	for {
-		sample, err := r.reader.Read()
-		if err != nil {
+		if err := r.reader.ReadInto(&sample); err != nil {
 			return
 		}
-		b := sample.RawSample
-		r.records <- Record{Tag: binary.NativeEndian.Uint32(b), Frame: b[8:][:binary.NativeEndian.Uint32(b[4:])]}
-		bell.Ring()
+		raw := sample.RawSample
+		r.records <- Record{
+			Tag:    binary.NativeEndian.Uint32(raw[tagOffset:]),
+			length: binary.NativeEndian.Uint32(raw[lengthOffset:]),
+			frame:  [frameSize]byte(raw[frameOffset:]),
+		}
+		ready()
 	}
 }
 
-// Next returns a record if one waits, and net.ErrClosed after Close.
-func (r *Ring) Next() (Record, bool, error) {
+// Next fills in a record if one waits. After Close it returns net.ErrClosed.
+func (r *Ring) Next(record *Record) (bool, error) {
 	select {
-	case record, open := <-r.records:
+	case next, open := <-r.records:
 		if !open {
-			return Record{}, false, net.ErrClosed
+			return false, net.ErrClosed
 		}
-		return record, true, nil
+		*record = next
+		return true, nil
 	default:
-		return Record{}, false, nil
+		return false, nil
 	}
 }
 
 // Close stops reading.
 func (r *Ring) Close() error {
 	err := r.reader.Close()
-	for range r.records { // the goroutine may be waiting for room
+	for range r.records {
+		// Make room, since the goroutine may be waiting for some.
 	}
 	return err
+}
+
+// Rings is all the rings of tc.h.
+type Rings struct {
+	SMPs    *Ring
+	General *Ring // MADs for QP 1
+	BadKeys *Ring
+}
+
+// OpenRings starts reading a program's rings, and adds them to a list. It calls
+// ready, from other goroutines, when one has something new to return.
+func OpenRings(smps, general, badKeys *ebpf.Map, ready func(), opened *closers.List) (Rings, error) {
+	var rings []*Ring
+	for _, m := range []*ebpf.Map{smps, general, badKeys} {
+		ring, err := openRing(m, ready)
+		if err != nil {
+			return Rings{}, err
+		}
+		opened.Add(ring)
+		rings = append(rings, ring)
+	}
+	return Rings{SMPs: rings[0], General: rings[1], BadKeys: rings[2]}, nil
 }

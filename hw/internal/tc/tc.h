@@ -38,24 +38,33 @@ static long (*const clone_redirect)(void *skb, __u32 ifindex, __u64 flags) = (vo
 static void *(*const ringbuf_reserve)(void *ring, __u64 size, __u64 flags) = (void *)BPF_FUNC_ringbuf_reserve;
 static void (*const ringbuf_submit)(void *record, __u64 flags) = (void *)BPF_FUNC_ringbuf_submit;
 
-INLINE void *at(void *array, __u32 index) { return map_lookup(array, &index); }
+// Returns the entry of a map with 32-bit keys, or null.
+INLINE void *entry(void *map, __u32 key)
+{
+	return map_lookup(map, &key);
+}
 
 // The base transport header.
 struct bth {
 	__u8 opcode, flags;
 	__be16 pkey;
-	__be32 qp; // the low 24 bits
+	__be32 qp;
 	__be32 psn;
 };
 
-#define FULL_MEMBER 0x8000
+#define QP_MASK 0xffffff
+#define GENERAL_QKEY 0x80010000 // of QP 1
+#define FULL_MEMBER 0x8000      // the parts of a P_Key
 #define PARTITION 0x7fff
 
-// Bad keys have a ring of their own, so that they cannot crowd out SMPs.
+#define BAD_KEY_INTERVAL_NS (100 * 1000 * 1000)
+
+// MADs for QP 1 and bad keys have rings of their own, so that they cannot crowd out SMPs.
 RING(smps, 1 << 18);
+RING(general, 1 << 16);
 RING(bad_keys, 1 << 16);
 
-// What the rings hold; ring.go reads it. The longest SMP frame fits.
+// What the rings hold; ring.go reads it. The longest frame with a MAD fits.
 struct record {
 	__u32 tag, length;
 	__u8 frame[352];
@@ -72,7 +81,9 @@ INLINE int hand_over(void *ring, struct __sk_buff *skb, __u32 tag)
 	if (last >= sizeof r->frame)
 		last = sizeof r->frame - 1;
 	asm volatile("" : "+r"(last));
-	r->length = load_bytes(skb, 0, r->frame, last + 1) ? 0 : last + 1;
+	r->length = last + 1;
+	if (load_bytes(skb, 0, r->frame, last + 1))
+		r->length = 0;
 	r->tag = tag;
 	ringbuf_submit(r, 0);
 	return 1;
@@ -84,6 +95,6 @@ INLINE void report_bad_key(struct __sk_buff *skb, __u32 tag, __u64 *quiet_until)
 	__u64 now = ktime_get_ns();
 	if (now < *quiet_until)
 		return;
-	*quiet_until = now + 100 * 1000 * 1000;
+	*quiet_until = now + BAD_KEY_INTERVAL_NS;
 	hand_over(&bad_keys, skb, tag);
 }

@@ -33,7 +33,7 @@ func (c *umadSection) Open(s *daemon.Setup) error {
 	if err != nil {
 		return err
 	}
-	transport, err := umad.Open(umad.Options{Device: filepath.Base(string(dir))})
+	transport, err := umad.OpenContext(s.Context, umad.Options{Device: filepath.Base(string(dir))})
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,7 @@ import (
 // modules are loaded in this order. rxe needs CRC-32 without depending on it.
 var modules = []string{
 	"crc32_generic", "udp_tunnel", "ip6_udp_tunnel", "ib_core", "ib_uverbs", "ib_umad", "rdma_rxe",
-	"veth", "sch_ingress", "cls_bpf", "uio", "uio_pci_generic",
+	"veth", "tun", "sch_ingress", "cls_bpf", "uio", "uio_pci_generic",
 }
 
 // guestPrograms are copied from this machine, and so are the files that they
