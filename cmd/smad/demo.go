@@ -31,101 +31,145 @@ Hca 1 "server"
 [1] "right"[1]
 `
 
-// The bring-up gives LIDs in order of distance from the manager.
-const demoServerLID = 4
+const (
+	// The bring-up gives LIDs in order of distance from the manager.
+	demoServerLID attrs.LID  = 4
+	demoKey       attrs.MKey = 0xfeed
+	demoWrongKey  attrs.MKey = 0xbad
+	// demoTrapInterval is longer than an agent waits between two traps.
+	demoTrapInterval = 2 * time.Second
+)
 
 func demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
 		Short: "Bring a small fabric up, pull a cable and try a wrong M_Key",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return runDemo(cmd.OutOrStdout()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return runFilter(cmd.Context(), func() error { return runDemo(cmd.OutOrStdout()) })
+		},
 	}
 }
 
 // demo shows an excerpt of the bench's own trace after each step.
 type demo struct {
-	out     io.Writer
+	story   bytes.Buffer
 	trace   bytes.Buffer
 	bench   *testbench.Bench
 	manager *testbench.Host
 	key     attrs.MKey // that the manager knows
 }
 
-func runDemo(out io.Writer) (err error) {
-	d := &demo{out: out}
-	if d.bench, err = testbench.New(demoTopology, testbench.Options{Trace: &d.trace}); err != nil {
+func runDemo(out io.Writer) error {
+	d := new(demo)
+	err := d.play()
+	_, writeErr := d.story.WriteTo(out)
+	if err != nil {
+		return err
+	}
+	return writeErr
+}
+
+func (d *demo) play() (err error) {
+	d.bench, err = testbench.New(demoTopology, testbench.Options{Trace: &d.trace})
+	if err != nil {
 		return err
 	}
 	defer d.bench.Close()
-	if d.manager, err = d.bench.Attach("manager"); err != nil {
+	d.manager, err = d.bench.Attach("manager")
+	if err != nil {
 		return err
 	}
-	fmt.Fprint(out, "Four agents:  manager --- left === right --- server\n")
+	d.tell("Four agents:  manager --- left === right --- server")
 	for _, step := range []func() error{d.bringUp, d.pullCable, d.tryWrongKey} {
 		if err := step(); err != nil {
 			return err
 		}
 	}
-	fmt.Fprint(out, "\nTo put a real manager on a fabric, see: smad sim --help\n")
+	d.tell("\nTo put a real manager on a fabric, see: smad sim --help")
 	return nil
 }
+
+func (d *demo) tell(format string, args ...any) { fmt.Fprintf(&d.story, format+"\n", args...) }
 
 func (d *demo) bringUp() error {
 	if err := d.manager.BringUp(); err != nil {
 		return err
 	}
-	fmt.Fprintf(d.out, "\n1. %d SMPs give out LIDs and routes, and make every link Active. The last two:\n", strings.Count(d.trace.String(), " sends "))
-	lines := strings.SplitAfter(d.trace.String(), "\n")
-	d.trace.Reset()
-	d.trace.WriteString(strings.Join(lines[len(lines)-5:], ""))
-	d.show("LID", "PortState", "LinkWidthActive")
+	trace := d.takeTrace()
+	smps := strings.Count(strings.Join(trace, "\n"), " sends ")
+	d.tell("\n1. %d SMPs give out LIDs and routes, and make every link Active. The last two:", smps)
+	const linesOfTwoSMPs = 4
+	d.show(trace[len(trace)-linesOfTwoSMPs:], "LID", "PortState", "LinkWidthActive")
 	return nil
 }
 
 func (d *demo) pullCable() error {
-	fmt.Fprint(d.out, "\n2. A cable between the switches is pulled. Both tell the manager, which represses the traps:\n")
-	err := errors.Join(d.bench.Run(`Unlink "left"[3]`, d.out), d.repress())
-	d.show("Trap", "Type", "LID")
-	return err
+	d.tell("\n2. A cable between the switches is pulled. Both tell the manager, which represses the traps:")
+	if err := d.bench.Run(`Unlink "left"[3]`, nil); err != nil {
+		return err
+	}
+	if err := d.repressTraps(); err != nil {
+		return err
+	}
+	d.show(d.takeTrace(), "Trap", "Type", "LID")
+	return nil
 }
 
 func (d *demo) tryWrongKey() error {
-	fmt.Fprint(d.out, "\n3. The server is locked with an M_Key. A wrong key gets no reply, only a trap; the right one works:\n")
-	d.key = 0xfeed
-	if err := d.bench.Run(fmt.Sprintf(`MKey "server" %d 2`, uint64(d.key)), d.out); err != nil {
+	d.tell("\n3. The server is locked with an M_Key. A wrong key gets no reply, only a trap; the right one works:")
+	d.key = demoKey
+	if err := d.bench.Run(fmt.Sprintf(`MKey "server" %d 2`, uint64(d.key)), nil); err != nil {
 		return err
 	}
-	get := attrs.NewSMP(attrs.MethodGet, attrs.IDPortInfo, 0)
-	get.SetMKey(0xbad)
-	if _, err := d.manager.Request(demoServerLID, get); !errors.Is(err, testbench.ErrNoReply) {
+	if err := d.askServer(demoWrongKey); !errors.Is(err, testbench.ErrNoReply) {
 		return errors.New("the server answered a wrong key")
 	}
-	repressErr := d.repress()
-	get.SetMKey(d.key)
-	_, err := d.manager.Request(demoServerLID, get)
-	d.show("Trap", "Type", "Method", "AttributeID", "MKeyProtectBits", "MKeyViolations")
-	return errors.Join(repressErr, err)
+	if err := d.repressTraps(); err != nil {
+		return err
+	}
+	if err := d.askServer(d.key); err != nil {
+		return err
+	}
+	d.show(d.takeTrace(), "Trap", "Type", "Method", "AttributeID", "MKeyProtectBits", "MKeyViolations")
+	return nil
 }
 
-// repress answers the traps that have arrived, and lets their pacing interval pass.
-func (d *demo) repress() (err error) {
-	for len(d.manager.Inbox()) > 0 {
-		trap := <-d.manager.Inbox()
-		trap.SetMethod(attrs.MethodTrapRepress)
-		trap.SetMKey(d.key)
-		err = errors.Join(err, d.manager.Send((*attrs.Notice)(trap.Data()).IssuerLID(), trap))
-	}
-	d.bench.Advance(2 * time.Second)
+func (d *demo) askServer(key attrs.MKey) error {
+	get := attrs.NewSMP(attrs.MethodGet, attrs.IDPortInfo, 0)
+	get.SetMKey(key)
+	_, err := d.manager.Request(demoServerLID, get)
 	return err
 }
 
-// show prints and empties the trace, keeping only the named fields.
-func (d *demo) show(fields ...string) {
-	for line := range strings.Lines(d.trace.String()) {
+// repressTraps answers the traps that have arrived, and waits until more may come.
+func (d *demo) repressTraps() error {
+	for len(d.manager.Inbox()) > 0 {
+		trap := <-d.manager.Inbox()
+		issuer := (*attrs.Notice)(trap.Data()).IssuerLID()
+		trap.SetMethod(attrs.MethodTrapRepress)
+		trap.SetMKey(d.key)
+		if err := d.manager.Send(issuer, trap); err != nil {
+			return err
+		}
+	}
+	d.bench.Advance(demoTrapInterval)
+	return nil
+}
+
+// takeTrace returns the lines of the trace, and empties it.
+func (d *demo) takeTrace() []string {
+	lines := slices.Collect(strings.Lines(d.trace.String()))
+	d.trace.Reset()
+	return lines
+}
+
+// show tells lines of the trace, keeping only the named fields.
+func (d *demo) show(trace []string, fields ...string) {
+	for _, line := range trace {
 		words := strings.Fields(line)
 		if !strings.Contains(words[0], "=") {
-			fmt.Fprintln(d.out, "  ", strings.Join(words[1:], " ")) // without the time
+			d.tell("   %s", strings.Join(words[1:], " ")) // without the time
 			continue
 		}
 		words = slices.DeleteFunc(words, func(pair string) bool {
@@ -133,8 +177,7 @@ func (d *demo) show(fields ...string) {
 			return !slices.Contains(fields, name)
 		})
 		if len(words) > 0 {
-			fmt.Fprintln(d.out, "      ", strings.Join(words, " "))
+			d.tell("       %s", strings.Join(words, " "))
 		}
 	}
-	d.trace.Reset()
 }

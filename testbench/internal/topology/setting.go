@@ -33,9 +33,12 @@ type nextNode struct {
 	portZeroGUID    attrs.GUID
 }
 
+// FirstSwitchGUID is what a file's first switch gets unless it says otherwise. Later ones count up.
+const FirstSwitchGUID attrs.GUID = 0x200000
+
 func initialSettings() settings {
 	// ibsim starts routers at 0, which is no GUID: opensm ignores that node.
-	first := guidByType{attrs.CA: 0x100000, attrs.Switch: 0x200000, attrs.Router: 0x300000}
+	first := guidByType{attrs.CA: 0x100000, attrs.Switch: FirstSwitchGUID, attrs.Router: 0x300000}
 	return settings{
 		rate:     Rate{Width: attrs.Width1x | attrs.Width4x, Speed: attrs.SDR},
 		guid:     first,

@@ -1,0 +1,24 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"syscall"
+)
+
+// runFilter runs a command that only reads and prints, and so has nothing to
+// tidy up. A signal ends it even while it waits on a pipe, and a reader that
+// has left, as head does, is no failure.
+func runFilter(ctx context.Context, run func() error) error {
+	finished := make(chan error, 1)
+	go func() { finished <- run() }()
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case err := <-finished:
+		if errors.Is(err, syscall.EPIPE) {
+			return nil
+		}
+		return err
+	}
+}
