@@ -1,14 +1,9 @@
 package main
 
-import (
-	"context"
-	"errors"
-	"syscall"
-)
+import "context"
 
 // runFilter runs a command that only reads and prints, and so has nothing to
-// tidy up. A signal ends it even while it waits on a pipe, and a reader that
-// has left, as head does, is no failure.
+// tidy up. A signal ends it even while it waits on a pipe.
 func runFilter(ctx context.Context, run func() error) error {
 	finished := make(chan error, 1)
 	go func() { finished <- run() }()
@@ -16,9 +11,6 @@ func runFilter(ctx context.Context, run func() error) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	case err := <-finished:
-		if errors.Is(err, syscall.EPIPE) {
-			return nil
-		}
 		return err
 	}
 }

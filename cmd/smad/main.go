@@ -89,6 +89,7 @@ func rootCommand() *cobra.Command {
 		execCommand(),
 		runCommand(),
 		ctlCommand(),
+		topoCommand(),
 		versionCommand(),
 	)
 	root.AddCommand(buildCommands...)

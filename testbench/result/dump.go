@@ -60,8 +60,9 @@ type DumpPort struct {
 	SMLID attrs.LID `json:"sm_lid,omitempty"`
 
 	// What the Error command has set.
-	ErrorPercent   uint8    `json:"error_percent,omitempty"`
-	ErrorAttribute attrs.ID `json:"error_attribute,omitempty"`
+	ErrorPercent   uint8       `json:"error_percent,omitempty"`
+	ErrorAttribute attrs.ID    `json:"error_attribute,omitempty"`
+	ErrorClass     attrs.Class `json:"error_class,omitempty"`
 
 	// For Omni-Path: the widths of a link that has lost lanes, and why the last link ended.
 	TxWidth            string `json:"tx_width,omitempty"`
@@ -195,5 +196,8 @@ func (p *DumpPort) writeRemarks(out *bufio.Writer) {
 	fmt.Fprintf(out, "\t# err_rate %d", p.ErrorPercent)
 	if p.ErrorAttribute != 0 {
 		fmt.Fprintf(out, "\t# err_attr %d", p.ErrorAttribute)
+	}
+	if p.ErrorClass != 0 {
+		fmt.Fprintf(out, "\t# err_class %d", p.ErrorClass)
 	}
 }

@@ -99,6 +99,7 @@ func dumpPort(p *fabric.Port) result.DumpPort {
 		Speed:          cmp.Or(state.SpeedActive, state.SpeedEnabled.Best()),
 		ErrorPercent:   p.Errors().Percent,
 		ErrorAttribute: p.Errors().Attribute,
+		ErrorClass:     p.Errors().Class,
 	}
 	if p.Peer() != nil {
 		dump.Peer = new(portName(p.Peer()))

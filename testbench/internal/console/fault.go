@@ -3,20 +3,22 @@ package console
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/testbench/internal/fabric"
+	"github.com/smad/smad/testbench/internal/lex"
 )
 
 func init() {
 	register(
-		command{usage: `Error "node"[port] PERCENT [ATTRIBUTE]`, effect: "lose that share of packets", run: silent((*call).errorRate)},
-		command{usage: `Delay "node" DURATION`, effect: "make the agent slow, such as 300ms; 0 ends it", run: silent((*call).delay)},
-		command{usage: `Mute "node" on|off`, effect: "make the agent silent", run: silent((*call).mute)},
-		command{usage: `Status "node" ATTRIBUTE CODE`, effect: "make the agent refuse an attribute; 0 ends it", run: silent((*call).refuse)},
+		command{usage: `Error "node"[port] PERCENT [ATTRIBUTE] [class=C]`, effect: "lose that share of packets", run: silent((*call).errorRate)},
+		command{usage: `Delay "node" DURATION [class=C]`, effect: "make the agent slow, such as 300ms; 0 ends it", run: silent((*call).delay)},
+		command{usage: `Mute "node" on|off [class=C]`, effect: "make the agent silent", run: silent((*call).mute)},
+		command{usage: `Status "node" ATTRIBUTE CODE [class=C]`, effect: "make the agent refuse an attribute; 0 ends it", run: silent((*call).refuse)},
 	)
 }
 
@@ -26,23 +28,62 @@ const (
 	namedAttributes attrs.ID = 0x100
 )
 
-// attribute reads an attribute's number, or a subnet management attribute's name.
-func (c *call) attribute() (attrs.ID, error) {
+// mellanoxClass is the vendor class that vendstat uses.
+const mellanoxClass attrs.Class = 0x0a
+
+var classNames = map[string]attrs.Class{
+	"smp":         attrs.ClassSubnRouted,
+	"subn":        attrs.ClassSubnRouted,
+	"perf":        attrs.ClassPerformance,
+	"performance": attrs.ClassPerformance,
+	"cc":          attrs.ClassCongestion,
+	"congestion":  attrs.ClassCongestion,
+	"mellanox":    mellanoxClass,
+}
+
+// classOption ends a line, but for a comment. It is read first, because it
+// says what an attribute's name means.
+var classOption = regexp.MustCompile(`(?i)^([^#]*?)(?:^|\s)class\s*=\s*([^\s#]*)\s*(?:#.*)?$`)
+
+// takeClass removes class=C from the end of the line. Without it, it returns fabric.AnyClass.
+func (c *call) takeClass() (attrs.Class, error) {
+	match := classOption.FindStringSubmatch(c.args.Rest())
+	if match == nil {
+		return fabric.AnyClass, nil
+	}
+	c.args = lex.Cursor(match[1])
+	if class, known := classNames[strings.ToLower(match[2])]; known {
+		return class, nil
+	}
+	digits := lex.Cursor(match[2])
+	class, err := digits.Number("class", 1, math.MaxUint8)
+	if err != nil || !digits.Done() {
+		return 0, fmt.Errorf("unknown class %q: want smp, perf, cc, mellanox, or a number from 1 to 255", match[2])
+	}
+	return attrs.Class(class), nil
+}
+
+// attribute reads an attribute's number, or its name in a class. For
+// fabric.AnyClass the name is one of subnet management's.
+func (c *call) attribute(class attrs.Class) (attrs.ID, error) {
 	if c.args.Done() || c.args.AtDigit() {
 		id, err := c.args.Number("attribute", 0, math.MaxUint16)
 		return attrs.ID(id), err
 	}
+	if class == fabric.AnyClass {
+		class = attrs.ClassSubnRouted
+	}
 	name := c.args.Word()
-	nameOf := attrs.ClassSubnRouted.AttributeName
+	nameOf := class.AttributeName
 	if c.isOmniPath() {
-		nameOf = attrs.ClassSubnRouted.STLAttributeName
+		nameOf = class.STLAttributeName
 	}
 	for id := range namedAttributes {
 		if strings.EqualFold(nameOf(id), name) {
 			return id, nil
 		}
 	}
-	return 0, fmt.Errorf("unknown attribute %q: want a number, or a name such as PortInfo", name)
+	return 0, fmt.Errorf("unknown attribute %q of class %v: want a number, or a name as the trace shows it", name, class)
 }
 
 func (c *call) isOmniPath() (is bool) {
@@ -55,13 +96,17 @@ func (c *call) errorRate() error {
 	if err != nil {
 		return err
 	}
+	class, err := c.takeClass()
+	if err != nil {
+		return err
+	}
 	percent, err := c.args.Number("error rate", 0, 100)
 	if err != nil {
 		return err
 	}
-	rate := fabric.ErrorRate{Percent: uint8(percent)}
+	rate := fabric.ErrorRate{Percent: uint8(percent), Class: class}
 	if !c.args.Done() {
-		rate.Attribute, err = c.attribute()
+		rate.Attribute, err = c.attribute(class)
 		if err != nil {
 			return err
 		}
@@ -80,6 +125,10 @@ func (c *call) delay() error {
 	if err != nil {
 		return err
 	}
+	class, err := c.takeClass()
+	if err != nil {
+		return err
+	}
 	d, err := c.duration(maxDelay)
 	if err != nil {
 		return err
@@ -87,12 +136,16 @@ func (c *call) delay() error {
 	if err := c.args.End(); err != nil {
 		return err
 	}
-	n.Delay(fabric.AnyClass, d)
+	n.Delay(class, d)
 	return nil
 }
 
 func (c *call) mute() error {
 	n, err := c.node()
+	if err != nil {
+		return err
+	}
+	class, err := c.takeClass()
 	if err != nil {
 		return err
 	}
@@ -103,7 +156,7 @@ func (c *call) mute() error {
 	if err := c.args.End(); err != nil {
 		return err
 	}
-	n.Mute(fabric.AnyClass, on)
+	n.Mute(class, on)
 	return nil
 }
 
@@ -120,7 +173,11 @@ func (c *call) refuse() error {
 	if err != nil {
 		return err
 	}
-	id, err := c.attribute()
+	class, err := c.takeClass()
+	if err != nil {
+		return err
+	}
+	id, err := c.attribute(class)
 	if err != nil {
 		return err
 	}
@@ -128,6 +185,6 @@ func (c *call) refuse() error {
 	if err != nil {
 		return err
 	}
-	n.Refuse(fabric.AnyClass, id, attrs.Status(status))
+	n.Refuse(class, id, attrs.Status(status))
 	return nil
 }
