@@ -18,6 +18,7 @@ import (
 	"github.com/smad/smad/agent/daemon/internal/systemd"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/internal/ctl"
+	"github.com/smad/smad/internal/wrapping"
 )
 
 // gcPercent keeps the heap near 1 MB instead of 4. Serving MADs allocates
@@ -174,7 +175,8 @@ func (d *Daemon) openSections() error {
 			return fmt.Errorf("[%s] gave no transport, and no other section does", section.name)
 		}
 	}
-	return nil
+	// A hidden Commit would have a Set answered, and lost at the next restart.
+	return errors.Join(wrapping.Check(s.Device), wrapping.Check(s.Transport))
 }
 
 // report hands a report on. Whoever can send MADs decides how many there are,

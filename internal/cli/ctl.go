@@ -35,7 +35,7 @@ func Ctl(program string, defaultSocket func() string) *Command {
 				client.Address = defaultSocket()
 			}
 			client.Dir, _ = os.Getwd() // without one, only a command that names a file can suffer
-			return unlessStalled(ctx, func() error { return client.Do(ctx, args...) })
+			return UnlessStalled(ctx, func() error { return client.Do(ctx, args...) })
 		},
 	}
 }

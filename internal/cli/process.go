@@ -65,7 +65,7 @@ func isClosedStdout(err error) bool {
 // it does not wait for a reader that has stalled.
 func Exit(ctx context.Context, status int, err error) {
 	if err != nil {
-		_ = unlessStalled(ctx, func() error {
+		_ = UnlessStalled(ctx, func() error {
 			_, err := fmt.Fprintln(os.Stderr, err)
 			return err
 		})
@@ -73,9 +73,9 @@ func Exit(ctx context.Context, status int, err error) {
 	os.Exit(status)
 }
 
-// unlessStalled runs a function that may block in a write, and gives up on it
+// UnlessStalled runs a function that may block in a write, and gives up on it
 // shortly after ctx has ended.
-func unlessStalled(ctx context.Context, write func() error) error {
+func UnlessStalled(ctx context.Context, write func() error) error {
 	done := make(chan error, 1)
 	go func() { done <- write() }()
 	select {

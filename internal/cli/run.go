@@ -48,7 +48,7 @@ SIGHUP makes it read the configuration again.`,
 			}
 			for name, isWanted := range wanted {
 				if *isWanted {
-					return unlessStalled(ctx, func() error {
+					return UnlessStalled(ctx, func() error {
 						_, err := fmt.Print(samples[name])
 						return err
 					})

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -153,8 +152,6 @@ func (s *Server) answer(ctx context.Context, r *request, out *json.Encoder) erro
 		return target.Command(ctx, r.args, output{out})
 	case Console:
 		return runOnConsole(ctx, target, r, out)
-	case interface{ Run(string, io.Writer) error }:
-		return target.Run(r.line, output{out})
 	}
 	return errors.New("the only commands here are status and watch")
 }

@@ -21,6 +21,7 @@ type Port struct {
 	Physical string        `json:"physical_state"`
 	Width    string        `json:"width,omitempty"`
 	Speed    string        `json:"speed,omitempty"`
+	Error    string        `json:"error,omitempty"` // why the port could not be read
 	*EndPort
 	*OPALink
 }
@@ -35,6 +36,9 @@ type EndPort struct {
 	MKeySet     bool      `json:"m_key_set"`
 	MKeyProtect uint8     `json:"m_key_protect"`
 }
+
+// unknown is the state of a port that could not be read.
+const unknown = "Unknown"
 
 func readNode(name string, device hw.Device) (*Node, error) {
 	info := device.Info()
@@ -51,7 +55,8 @@ func readNode(name string, device hw.Device) (*Node, error) {
 	for n := range info.Ports() {
 		p, err := device.Port(n)
 		if err != nil {
-			return nil, err
+			node.Ports = append(node.Ports, Port{Port: n, State: unknown, Physical: unknown, Error: err.Error()})
+			continue
 		}
 		node.Ports = append(node.Ports, newPort(&info, n, &p))
 	}

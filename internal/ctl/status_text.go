@@ -45,8 +45,9 @@ func (n *Node) portStates() string {
 		}
 	}
 	var parts []string
-	for _, state := range []attrs.PortState{attrs.Active, attrs.Armed, attrs.Init, attrs.Down} {
-		if count := counts[state.String()]; count > 0 {
+	order := []string{attrs.Active.String(), attrs.Armed.String(), attrs.Init.String(), attrs.Down.String(), unknown}
+	for _, state := range order {
+		if count := counts[state]; count > 0 {
 			parts = append(parts, fmt.Sprint(count, " ", state))
 		}
 	}
@@ -55,6 +56,9 @@ func (n *Node) portStates() string {
 
 func (p *Port) notes() string {
 	var notes []string
+	if p.Error != "" {
+		notes = append(notes, fmt.Sprintf("%q", p.Error))
+	}
 	if p.EndPort != nil {
 		notes = append(notes, p.addressNote())
 	}

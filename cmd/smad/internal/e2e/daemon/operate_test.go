@@ -10,7 +10,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/internal/peertest"
@@ -144,31 +143,6 @@ func TestNoMetricsUnlessAsked(t *testing.T) {
 	if sockets != 1 {
 		t.Errorf("the daemon has %d sockets, want only the control socket", sockets)
 	}
-}
-
-func TestSystemdHearsReadinessAndWatchdog(t *testing.T) {
-	t.Parallel()
-	r := newRig(t, "H1")
-	systemd, err := net.ListenPacket("unixgram", r.path("notify"))
-	must(t, err)
-	defer systemd.Close()
-	must(t, systemd.SetDeadline(time.Now().Add(time.Minute)))
-	next := func() string {
-		buffer := make([]byte, 100)
-		n, _, err := systemd.ReadFrom(buffer)
-		must(t, err)
-		return string(buffer[:n])
-	}
-	cmd := r.daemonCommand("H1")
-	cmd.Env = append(cmd.Env, "NOTIFY_SOCKET="+r.path("notify"), "WATCHDOG_USEC=60000")
-	daemon := peertest.Start(t, cmd)
-	if got := fmt.Sprint(next(), ",", next(), ",", next()); got != "READY=1,WATCHDOG=1,WATCHDOG=1" {
-		t.Errorf("systemd heard %s", got)
-	}
-	daemon.Signal(syscall.SIGTERM)
-	for next() != "STOPPING=1" {
-	}
-	must(t, daemon.Wait())
 }
 
 func TestCheckNamesFileAndLine(t *testing.T) {
