@@ -176,7 +176,7 @@ func (d *Daemon) openSections() error {
 		}
 	}
 	// A hidden Commit would have a Set answered, and lost at the next restart.
-	return errors.Join(wrapping.Check(s.Device), wrapping.Check(s.Transport))
+	return errors.Join(wrapping.Check(s.Device), wrapping.CheckTransport(s.Transport))
 }
 
 // report hands a report on. Whoever can send MADs decides how many there are,

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,8 +23,12 @@ import (
 )
 
 const (
-	megabyte = 1e6
-	benchKey = 0x1122334455667788
+	megabyte    = 1e6
+	benchKey    = 0x1122334455667788
+	managerLID  = 1
+	switchLID   = 2
+	slowTraps   = 18 // a SubnetTimeout of about a second
+	routeBlocks = 49152 / 64
 )
 
 // driver is a 64-port switch chip with a manager wired straight to it, so that
@@ -37,7 +43,13 @@ type driver struct {
 func newDriver(t testing.TB) *driver {
 	dir := t.TempDir()
 	device := mem.New(mem.Switch(64), 0x100)
-	device.UpdatePort(0, func(p *hw.Port) { p.LID, p.SMLID, p.MKey, p.MKeyProtect, p.SubnetTimeout = 2, 1, benchKey, 2, 18 })
+	device.UpdatePort(0, func(p *hw.Port) {
+		p.LID = switchLID
+		p.SMLID = managerLID
+		p.MKey = benchKey
+		p.MKeyProtect = hideReads
+		p.SubnetTimeout = slowTraps
+	})
 	c, err := chip.Create(chip.Options{Window: filepath.Join(dir, "regs"), Interrupt: filepath.Join(dir, "irq")}, device)
 	must(t, err)
 	t.Cleanup(func() { c.Close() })
@@ -54,7 +66,7 @@ regs = { window = "regs", interrupt = "irq", timeout = "20s" }`, os.Getpid()), 0
 func (d *driver) start() *peertest.Process {
 	p := peertest.Start(d.TB, peertest.NewSim(d.TB).Command(peertest.Smad(d.TB), "run", "--config", d.config))
 	p.WaitFor("serving")
-	for block := range uint32(49152 / 64) {
+	for block := range uint32(routeBlocks) {
 		d.exchange(smp(attrs.MethodSet, attrs.IDLinearForwardingTable, block))
 	}
 	return p
@@ -67,36 +79,41 @@ func smp(method attrs.Method, id attrs.ID, modifier uint32) attrs.MAD {
 }
 
 func (d *driver) deliver(m attrs.MAD) {
-	d.request = hw.Packet{MAD: m, SLID: 1, DLID: 2, PKey: attrs.DefaultPKey, Port: 1}
+	d.request = hw.Packet{MAD: m, SLID: managerLID, DLID: switchLID, PKey: attrs.DefaultPKey, Port: 1}
 	d.chip.Deliver(&d.request)
 }
 
 // exchange delivers a request, and waits for a reply, passing over traps.
 func (d *driver) exchange(m attrs.MAD) {
 	d.deliver(m)
-	for deadline := time.Now().Add(time.Minute); ; d.chip.Wait() {
+	deadline := time.Now().Add(time.Minute)
+	for time.Now().Before(deadline) {
 		for d.chip.Step(&d.response, func(attrs.PortNum, hw.Command) {}) {
-			if reply := d.response.MAD; reply.Method() == attrs.MethodGetResp {
-				if reply.Status() != attrs.StatusOK {
-					d.Fatalf("%v: %v", m, reply.Status())
-				}
-				return
+			reply := d.response.MAD
+			if reply.Method() != attrs.MethodGetResp {
+				continue
 			}
+			if reply.Status() != attrs.StatusOK {
+				d.Fatalf("%v: %v", m, reply.Status())
+			}
+			return
 		}
-		if time.Now().After(deadline) {
-			d.Fatal("no reply")
-		}
+		d.chip.Wait()
 	}
+	d.Fatal("no reply")
 }
 
-// sweep returns the requests that a manager repeats.
+// sweep returns the requests that a manager repeats. The first is a Set(PortInfo).
 func (d *driver) sweep() []attrs.MAD {
 	d.exchange(smp(attrs.MethodGet, attrs.IDPortInfo, 0))
 	setPort := smp(attrs.MethodSet, attrs.IDPortInfo, 0)
 	copy(setPort.Data(), d.response.MAD.Data())
 	return []attrs.MAD{
-		smp(attrs.MethodGet, attrs.IDNodeInfo, 0), smp(attrs.MethodGet, attrs.IDPortInfo, 7), setPort,
-		smp(attrs.MethodGet, attrs.IDLinearForwardingTable, 700), smp(attrs.MethodSet, attrs.IDLinearForwardingTable, 5),
+		setPort,
+		smp(attrs.MethodGet, attrs.IDNodeInfo, 0),
+		smp(attrs.MethodGet, attrs.IDPortInfo, 7),
+		smp(attrs.MethodGet, attrs.IDLinearForwardingTable, 700),
+		smp(attrs.MethodSet, attrs.IDLinearForwardingTable, 5),
 	}
 }
 
@@ -111,7 +128,8 @@ func (d *driver) inProcess() (next func()) {
 		stop()
 		must(d, <-ended)
 	})
-	requests, i := d.sweep(), 0
+	requests := d.sweep()
+	i := 0
 	next = func() {
 		d.exchange(requests[i%len(requests)])
 		i++
@@ -131,7 +149,8 @@ func BenchmarkDaemonAllocations(b *testing.B) {
 		next()
 	}
 	// The runtime allocates a little for itself.
-	if runtime.ReadMemStats(&after); after.Mallocs-before.Mallocs > uint64(b.N/100+20) {
+	runtime.ReadMemStats(&after)
+	if after.Mallocs-before.Mallocs > uint64(b.N/100+20) {
 		b.Errorf("%d allocations in %d SMPs", after.Mallocs-before.Mallocs, b.N)
 	}
 }
@@ -139,7 +158,8 @@ func BenchmarkDaemonAllocations(b *testing.B) {
 // report shows a figure in place of the time, and fails above its budget.
 func report(b *testing.B, value, budget float64, unit string) {
 	b.ReportMetric(0, "ns/op")
-	if b.ReportMetric(value, unit); value > budget {
+	b.ReportMetric(value, unit)
+	if value > budget {
 		b.Errorf("%g %s is over the budget of %g", value, unit, budget)
 	}
 }
@@ -171,7 +191,8 @@ func BenchmarkDaemonIdle(b *testing.B) {
 func BenchmarkDaemonTenMillionSMPs(b *testing.B) {
 	d := newDriver(b)
 	p := d.start()
-	requests, bad := d.sweep(), smp(attrs.MethodSet, attrs.IDPortInfo, 0)
+	requests := d.sweep()
+	bad := smp(attrs.MethodSet, attrs.IDPortInfo, 0)
 	run := func(count int) float64 {
 		for i := range count / 2 {
 			bad.SetMKey(attrs.MKey(i))
@@ -196,7 +217,7 @@ func BenchmarkDaemonReplyTime(b *testing.B) {
 	var times []time.Duration
 	for b.Loop() {
 		for i := range 100_000 {
-			(*attrs.PortInfo)(requests[2].Data()).SetMKeyLeasePeriod(uint16(i / 100))
+			(*attrs.PortInfo)(requests[0].Data()).SetMKeyLeasePeriod(uint16(i / 100))
 			start := time.Now()
 			d.exchange(requests[i%len(requests)])
 			times = append(times, time.Since(start))
@@ -207,4 +228,46 @@ func BenchmarkDaemonReplyTime(b *testing.B) {
 	b.ReportMetric(float64(times[len(times)/2].Nanoseconds())/1000, "µs-median")
 	b.ReportMetric(promised, "µs-promised")
 	report(b, float64(times[len(times)*999/1000].Microseconds()), promised, "µs-p99.9")
+}
+
+// oneSwitch returns the topology of the switch L0, with the hosts H0 and up on all its ports.
+func oneSwitch(ports int) string {
+	var hosts, cables strings.Builder
+	for i := range ports {
+		fmt.Fprintf(&hosts, "Hca 1 \"H%d\"\n[1] \"L0\"[%d]\n\n", i, i+1)
+		fmt.Fprintf(&cables, "[%d] \"H%d\"[1]\n", i+1, i)
+	}
+	return fmt.Sprintf("%sSwitch %d \"L0\"\n%s", &hosts, ports, &cables)
+}
+
+// BenchmarkEmbedded builds smad-embedded as the Makefile does, and has it serve
+// a 64-port switch, with metrics on, while opensm sweeps the fabric twice.
+func BenchmarkEmbedded(b *testing.B) {
+	const (
+		sizeBudget     = 6
+		residentBudget = 8
+	)
+	binary := filepath.Join(b.TempDir(), "smad-embedded")
+	build := exec.Command("go", "build", "-trimpath", "-ldflags", "-s -w", "-o", binary, "./cmd/smad/embedded")
+	build.Dir = peertest.Root()
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	must(b, peertest.Start(b, build).Wait())
+	info, err := os.Stat(binary)
+	must(b, err)
+
+	for b.Loop() {
+		bench := peertest.StartSim(b, oneSwitch(64), "--external=L0=L0")
+		r := rig{Sim: bench}
+		r.configure("L0", "[metrics]\nlisten = '0'\n")
+		daemon := peertest.Start(b, bench.Command(binary, "run", "--config", "L0/smad.toml"))
+		daemon.WaitFor("serving")
+		manager := bench.OpenSM("H0", "qos TRUE").WaitUp()
+		bench.Ctl("Unlink L0[2]")
+		manager.WaitLog("SUBNET UP", 2)
+		bench.Ctl("--socket", "L0/ctl.sock", "status")
+		scrape(b, daemon)
+		report(b, float64(info.Size())/megabyte, sizeBudget, "MB-binary")
+		report(b, daemon.Memory("VmHWM")/megabyte, residentBudget, "MB-peak")
+		b.ReportMetric(daemon.Memory("RssAnon")/megabyte, "MB-anonymous")
+	}
 }

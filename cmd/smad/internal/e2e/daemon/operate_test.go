@@ -19,7 +19,8 @@ func TestStatusWatchAndSIGTERM(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "L0")
 	r.configure("L0", "[log]\nlevel = 'debug'\njson = true\n")
-	daemon, socket := r.Daemon("L0"), r.path("L0", "ctl.sock")
+	daemon := r.Daemon("L0")
+	socket := r.socket("L0")
 	must(t, r.host.BringUp())
 	watch := peertest.Start(t, r.Command(peertest.Smad(t), "ctl", "--socket", socket, "watch"))
 	watch.WaitFor("watching")
@@ -30,7 +31,7 @@ func TestStatusWatchAndSIGTERM(t *testing.T) {
 	r.locked("L0")
 	watch.WaitFor("raised trap 256")
 
-	status := r.Ctl("--socket", socket, "status") + r.Ctl("--socket", socket, "--json", "status")
+	status := r.daemonCtl("L0", "status") + r.daemonCtl("L0", "--json", "status")
 	peertest.WantText(t, status, "7 Active, 1 Down", "LID 2, LMC 0, manager at LID 1, M_Key set at level 2", `"description":"L0"`)
 	if out, err := r.TryCtl("--socket", socket, "Quit"); err == nil {
 		t.Errorf("a console command was taken: %s", out)
@@ -54,7 +55,8 @@ func TestStatusWatchAndSIGTERM(t *testing.T) {
 	if _, err := os.Stat(socket); err == nil {
 		t.Error("the socket was left behind")
 	}
-	if all := status + watch.Output() + daemon.Output(); strings.Contains(all, "feedface") || strings.Contains(all, "4277009102") {
+	all := status + watch.Output() + daemon.Output()
+	if strings.Contains(all, "feedface") || strings.Contains(all, fmt.Sprint(uint64(r.key))) {
 		t.Error("the key was printed")
 	}
 }
@@ -75,11 +77,15 @@ func TestMetrics(t *testing.T) {
 	r.configure("H1", "[metrics]\nlisten = '0'\n")
 	daemon := r.Daemon("H1")
 	must(t, r.host.BringUp())
+	const (
+		firstUnknown attrs.ID = 0x1000
+		missingBlock          = 999
+	)
 	for id := range attrs.ID(300) {
-		_, err := r.host.Request(attrs.PermissiveLID, r.smp("H1", attrs.MethodGet, 0x1000+id, 0, nil))
+		_, err := r.host.Request(attrs.PermissiveLID, r.smp("H1", attrs.MethodGet, firstUnknown+id, 0, nil))
 		must(t, err)
 	}
-	_, err := r.host.Request(attrs.PermissiveLID, r.smp("H1", attrs.MethodSet, attrs.IDPKeyTable, 999, nil))
+	_, err := r.host.Request(attrs.PermissiveLID, r.smp("H1", attrs.MethodSet, attrs.IDPKeyTable, missingBlock, nil))
 	must(t, err)
 	r.console(fmt.Sprintf("Send H0 %d qkey=7", r.lid("H1")))
 	r.waitTrap(attrs.TrapBadQKey, r.lid("H1"))
@@ -109,19 +115,21 @@ func TestMetricsPortSurvivesBadClients(t *testing.T) {
 	r := newRig(t, "H1")
 	r.configure("H1", "[metrics]\nlisten = '0'\n")
 	daemon := r.Daemon("H1")
-	for request, want := range map[string]string{
+	answers := map[string]string{
 		"GET / HTTP/1.0\r\n\r\n":         "HTTP/1.1 404 ",
 		"POST /metrics HTTP/1.0\r\n\r\n": "HTTP/1.1 501 ",
 		"\x16\x03\x01\r\n":               "HTTP/1.1 400 ",
 		"GET /metrics":                   "", // stays silent, and must not hold the others up
-	} {
+	}
+	for request, want := range answers {
 		conn, err := net.Dial("tcp", regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(daemon.Output()))
 		must(t, err)
 		defer conn.Close()
 		_, err = io.WriteString(conn, request)
 		must(t, err)
 		got := make([]byte, len(want))
-		if _, err := io.ReadFull(conn, got); string(got) != want {
+		_, err = io.ReadFull(conn, got)
+		if string(got) != want {
 			t.Errorf("%q: got %q, %v", request, got, err)
 		}
 	}
@@ -136,7 +144,8 @@ func TestNoMetricsUnlessAsked(t *testing.T) {
 	must(t, err)
 	sockets := 0
 	for _, f := range files {
-		if target, _ := os.Readlink(folder + f.Name()); strings.HasPrefix(target, "socket:") {
+		target, _ := os.Readlink(folder + f.Name())
+		if strings.HasPrefix(target, "socket:") {
 			sockets++
 		}
 	}
@@ -151,7 +160,8 @@ func TestCheckNamesFileAndLine(t *testing.T) {
 	check := func(wantValid bool, want ...string) {
 		t.Helper()
 		out, err := r.Command(peertest.Smad(t), "run", "--check", "--config", "smad.toml").CombinedOutput()
-		if peertest.WantText(t, string(out), want...); (err == nil) != wantValid {
+		peertest.WantText(t, string(out), want...)
+		if (err == nil) != wantValid {
 			t.Errorf("it ended with %v", err)
 		}
 	}
@@ -164,5 +174,6 @@ func TestCheckNamesFileAndLine(t *testing.T) {
 	}
 	edit("\nSMLID", "\n#")
 	check(true, "kept in the state file", " port.SMLID\n", "smad.toml is valid")
-	check(false, fmt.Sprintf(`chip.toml:%d: "port.SMLID" overlaps "port.LID"`, edit("SMLID = { at = 0x84", "SMLID = { at = 0x80")))
+	line := edit("SMLID = { at = 0x84", "SMLID = { at = 0x80")
+	check(false, fmt.Sprintf(`chip.toml:%d: "port.SMLID" overlaps "port.LID"`, line))
 }

@@ -72,7 +72,7 @@ func TestSIGTERMEndsAWaitForTheConfiguration(t *testing.T) {
 
 func TestCtlWithAStalledOrDepartedReader(t *testing.T) {
 	t.Parallel()
-	bench := peertest.StartSim(t, peertest.FatTree(64, 2)) // its status is larger than any page
+	bench := peertest.StartSim(t, peertest.FatTree(32, 2)) // its status is larger than any page
 	start := func() (*peertest.Process, *os.File) {
 		reader, writer := smallPipe(t)
 		cmd := bench.Command(peertest.Smad(t), "ctl", "--json", "status")
@@ -162,7 +162,7 @@ func TestAFullTableOfDescriptorsFailsOnlyWhatNeedsOne(t *testing.T) {
 	var limit unix.Rlimit
 	must(t, unix.Prlimit(cmd.Process.Pid, unix.RLIMIT_NOFILE, nil, &limit))
 	must(t, unix.Prlimit(cmd.Process.Pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 0, Max: limit.Max}, nil))
-	status := peertest.Start(t, r.Command(peertest.Smad(t), "ctl", "--socket", r.path("H1", "ctl.sock"), "status"))
+	status := peertest.Start(t, r.Command(peertest.Smad(t), "ctl", "--socket", r.socket("H1"), "status"))
 	r.get("H1", attrs.IDNodeInfo, 0)
 	for range 20 { // more than can have been queued before
 		systemd.expect("WATCHDOG=1")

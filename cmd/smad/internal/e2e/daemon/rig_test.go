@@ -20,14 +20,12 @@ func TestMain(m *testing.M) { peertest.Main(m) }
 // Directed routes from H0 to the nodes that tests make external.
 var routes = map[string][]attrs.PortNum{"L0": {1}, "H1": {1, 2}}
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+// hideReads is the protection level at which a Get needs the M_Key.
+const hideReads = 2
 
-// rig is a QDR fat tree in this process, with the test seated at H0. Each
+var must = peertest.Must
+
+// rig is a QDR fat tree in this process, with the test as the manager on H0. Each
 // external node has a folder of its name in Dir.
 type rig struct {
 	*peertest.Sim
@@ -47,8 +45,9 @@ func newRig(t testing.TB, external ...string) *rig {
 }
 
 func (r *rig) powerOn(external ...string) {
+	const upToQDR = "speed=7\n"
 	var err error
-	r.bench, err = testbench.New("speed=7\n"+peertest.FatTree(8, 2), testbench.Options{RealTime: true, SocketName: r.Name})
+	r.bench, err = testbench.New(upToQDR+peertest.FatTree(8, 2), testbench.Options{RealTime: true, SocketName: r.Name})
 	must(r.T, err)
 	r.T.Cleanup(r.bench.Close)
 	for _, node := range external {
@@ -80,6 +79,15 @@ func (r *rig) daemonCommand(node string) *exec.Cmd {
 	return r.Command(peertest.Smad(r.T), "run", "--config", r.path(node, "smad.toml"))
 }
 
+// socket returns the control socket of a node's daemon.
+func (r *rig) socket(node string) string { return r.path(node, "ctl.sock") }
+
+// daemonCtl runs a command on a node's daemon, which must succeed.
+func (r *rig) daemonCtl(node string, args ...string) string {
+	r.T.Helper()
+	return r.Ctl(append([]string{"--socket", r.socket(node)}, args...)...)
+}
+
 func (r *rig) console(command string) string {
 	r.T.Helper()
 	var out strings.Builder
@@ -97,7 +105,8 @@ func (r *rig) smp(node string, method attrs.Method, id attrs.ID, modifier uint32
 func (r *rig) get(node string, id attrs.ID, modifier uint32) []byte {
 	r.T.Helper()
 	reply, err := r.host.Request(attrs.PermissiveLID, r.smp(node, attrs.MethodGet, id, modifier, nil))
-	if must(r.T, err); reply.Status() != attrs.StatusOK {
+	must(r.T, err)
+	if reply.Status() != attrs.StatusOK {
 		r.T.Fatalf("Get(%v) at %s: %v", id, node, reply.Status())
 	}
 	return reply.Data()
@@ -132,13 +141,18 @@ func (r *rig) waitTrap(number attrs.Trap, from attrs.LID) {
 // served in order, so the Get that follows shows that it was not merely late.
 func (r *rig) locked(node string) bool {
 	r.T.Helper()
+	const (
+		wrongKey = 0xbad
+		probeTID = 0xbad00bad
+	)
 	probe := r.smp(node, attrs.MethodGet, attrs.IDNodeInfo, 0, nil)
-	probe.SetMKey(0xbad)
-	probe.SetTID(0xbad00bad)
+	probe.SetMKey(wrongKey)
+	probe.SetTID(probeTID)
 	must(r.T, r.host.Send(attrs.PermissiveLID, probe))
 	r.get(node, attrs.IDNodeInfo, 0)
 	for len(r.host.Inbox()) > 0 {
-		if m := <-r.host.Inbox(); uint32(m.TID()) == 0xbad00bad {
+		m := <-r.host.Inbox()
+		if uint32(m.TID()) == probeTID {
 			return false
 		}
 	}

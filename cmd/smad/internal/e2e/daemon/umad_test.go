@@ -54,13 +54,14 @@ func TestUmadRestartKeepsTheSetsAndTheKey(t *testing.T) {
 	daemon := r.umadDaemon("H1")
 	must(t, r.host.BringUp())
 	info := r.portInfo("H1", 1)
-	info.SetPortState(0)
-	info.SetPhysState(0)
-	info.SetMKey(0x77)
-	info.SetMKeyProtectBits(2)
+	const noChange = 0
+	r.key = 0x77
+	info.SetPortState(noChange)
+	info.SetPhysState(noChange)
+	info.SetMKey(r.key)
+	info.SetMKeyProtectBits(hideReads)
 	_, err := r.host.Request(attrs.PermissiveLID, r.smp("H1", attrs.MethodSet, attrs.IDPortInfo, 1, info[:]))
 	must(t, err)
-	r.key = 0x77
 	before := *r.portInfo("H1", 1)
 
 	daemon.Kill()
@@ -81,13 +82,14 @@ func TestUmadSharesItsPortWithTools(t *testing.T) {
 	r := newRig(t, "H1")
 	daemon := r.umadDaemon("H1")
 	r.ExecOpenSM("H0", "").WaitUp()
-	for line, want := range map[string]string{
+	outputs := map[string]string{
 		"smpquery -t 20000 -D nodedesc 0":                              ".H1\n",
 		"smpquery -t 20000 -D nodedesc 0,1":                            ".L0\n",
 		"smpquery -t 20000 nodedesc " + strconv.Itoa(int(r.lid("H1"))): ".H1\n",
 		"sminfo -t 20000":                                              "SMINFO_MASTER",
 		"ibstat":                                                       "State: Active",
-	} {
+	}
+	for line, want := range outputs {
 		peertest.WantText(t, r.ExecTool("H1", line), want)
 	}
 	peertest.WantText(t, r.Tool("H1", "smpquery -D nodedesc 0"), ".H1\n")
