@@ -1,6 +1,7 @@
 // Package agent is the Subnet Management Agent: it answers a manager's SMPs
 // from a hw.Device, enforces M_Key, and turns the device's events into traps. It
-// speaks InfiniBand, or Omni-Path if the device does.
+// answers the management classes of QP 1 in the same way, a vendor's included.
+// It speaks InfiniBand, or Omni-Path if the device does.
 //
 // The core does no packet I/O and reads no clock. Its caller passes the time,
 // as a duration since any fixed moment, and follows this loop, as
@@ -16,7 +17,6 @@ import (
 	"time"
 
 	"github.com/smad/smad/attrs"
-	"github.com/smad/smad/attrs/stl"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/mkey"
 	"github.com/smad/smad/traps"
@@ -32,22 +32,39 @@ type Options struct {
 	// Log gets device and transport errors, one a second at most. The default
 	// is slog.Default().
 	Log *slog.Logger
+	// Classes are a vendor's own classes and attributes. The agent keeps the
+	// slice and never changes it, so agents may share one.
+	Classes []Class
+	// Refuse, if set, injects faults. It is asked about each Get and Set that has
+	// passed its key check, and about each segment of an Aggregate. A status other
+	// than StatusOK becomes the answer, and nothing is applied. It is given
+	// ClassSubnRouted for both classes of SMP.
+	Refuse func(attrs.Class, attrs.ID) attrs.Status
 }
 
 // Agent serves one device. It is not safe for concurrent use.
 type Agent struct {
-	dev     hw.Device
-	info    hw.Info
-	options Options
-	dialect *dialect
-	caps    attrs.CapMask
-	caps2   attrs.CapMask2
-	ends    []endPort
+	dev         hw.Device
+	committer   hw.Committer   // nil if the device is none
+	eventFailer hw.EventFailer // likewise
+	info        hw.Info
+	options     Options
+	dialect     *dialect
+	caps        attrs.CapMask
+	caps2       attrs.CapMask2
+	ends        []endPort
 
-	request    request       // the SMP in hand; kept here so that it is not allocated
-	afterReply []portCommand // links to drop once the reply has left
-	scratch    []byte        // for Omni-Path's reads of the device, which would escape to the heap
-	moreEvents bool          // the last Poll left events in the device
+	now     time.Duration // as the last Handle or Poll was told
+	epoch   time.Time     // the zero of Serve's clock
+	request request       // the MAD in hand; kept here so that it is not allocated
+	vendor  *vendorCall   // likewise; nil until a vendor's attribute is asked for
+	scratch []byte        // for reads of the device, whose buffers would escape to the heap
+
+	linkDrops []linkDrop // those that wait for a reply to leave, or for the device
+	eventsDue earliest   // when to look for events that the last Poll left in the device
+	nextEnd   int        // where Poll starts, so that end ports take turns to send
+	// localStateChange adds to the device's PortStateChange, which no command latches.
+	localStateChange bool
 
 	retryAt time.Duration // timed work waits until then after a device error
 	logAt   time.Duration // the next error may be logged then
@@ -56,10 +73,14 @@ type Agent struct {
 // endPort is the little that the agent keeps for a port with a LID. A restart
 // may lose all of it.
 type endPort struct {
-	guard     mkey.Guard
-	traps     traps.Queue
-	notices   traps.Log
-	inService bool
+	guard    mkey.Guard
+	traps    traps.Queue
+	notices  traps.Log
+	service  service
+	services attrs.CapMask // from SetServices
+	dropped  droppedMADs
+	// undo is what a Set that ended in Busy must give back, while the device refuses that too.
+	undo *access
 }
 
 // New returns the agent of a device, and changes nothing in it.
@@ -68,13 +89,19 @@ func New(dev hw.Device, options Options) (*Agent, error) {
 	if err := a.info.Validate(); err != nil {
 		return nil, fmt.Errorf("device: %w", err)
 	}
+	if err := validateClasses(options.Classes); err != nil {
+		return nil, err
+	}
 	if a.options.Log == nil {
 		a.options.Log = slog.Default()
 	}
 	if a.isOmniPath() {
-		a.dialect, a.scratch = &omniPath, make([]byte, len(stl.PortInfo{}))
+		a.dialect = &omniPath
 	}
-	a.ends = make([]endPort, max(a.info.EndPort(a.info.NumPorts), 1))
+	a.committer, _ = hw.As[hw.Committer](dev)
+	a.eventFailer, _ = hw.As[hw.EventFailer](dev)
+	a.scratch = make([]byte, a.dialect.scratchSize)
+	a.ends = make([]endPort, a.info.EndPort(a.info.NumPorts)-a.info.FirstPort()+1)
 	if err := a.survey(); err != nil {
 		return nil, fmt.Errorf("device: %w", err)
 	}
@@ -83,32 +110,33 @@ func New(dev hw.Device, options Options) (*Agent, error) {
 
 // survey picks the device up in whatever state it is in.
 func (a *Agent) survey() error {
-	var widths attrs.Width
-	var speeds attrs.Speed
-	for n := range a.info.Ports() {
-		p, err := a.dev.Port(n)
+	if err := a.deriveCapabilities(); err != nil {
+		return err
+	}
+	for i := range a.ends {
+		p, err := a.dev.Port(a.endNum(i))
 		if err != nil {
 			return err
 		}
-		widths |= p.WidthSupported
-		speeds |= p.SpeedSupported
-		if n == a.info.EndPort(n) {
-			a.end(n).inService = inService(&p)
-		}
+		a.ends[i].service = service{announced: inService(&p), prefix: p.Prefix}
 	}
-	a.caps, a.caps2 = capabilities(&a.info, widths, speeds)
-
-	// A link may have changed while no agent ran, or before its trap was repressed.
 	node, err := a.dev.Node()
-	if err != nil || !node.PortStateChange || !a.isSwitch() {
+	if err != nil {
 		return err
 	}
-	return a.raise(0, traps.Notice{Trap: attrs.TrapLinkState})
+	// A link may have changed while no agent ran, or before its trap was repressed.
+	if node.PortStateChange && a.isSwitch() {
+		a.raise(0, traps.Notice{Trap: attrs.TrapLinkState})
+	}
+	return nil
 }
 
 func (a *Agent) isSwitch() bool { return a.info.Type == attrs.Switch }
 
 func (a *Agent) isOmniPath() bool { return a.info.Has(hw.OmniPath) }
+
+// isEndPort reports whether port n has a LID and an M_Key of its own.
+func (a *Agent) isEndPort(n attrs.PortNum) bool { return n == a.info.EndPort(n) }
 
 // end returns the state of the end port that speaks for port n.
 func (a *Agent) end(n attrs.PortNum) *endPort { return &a.ends[a.info.EndPort(n)-a.info.FirstPort()] }
@@ -116,14 +144,22 @@ func (a *Agent) end(n attrs.PortNum) *endPort { return &a.ends[a.info.EndPort(n)
 // endNum returns the number of a.ends[i].
 func (a *Agent) endNum(i int) attrs.PortNum { return a.info.FirstPort() + attrs.PortNum(i) }
 
+// commit makes the writes so far durable, on a device that batches them.
+func (a *Agent) commit() error {
+	if a.committer == nil {
+		return nil
+	}
+	return a.committer.Commit()
+}
+
 // errorInterval paces both the retries and the log lines of a failing device.
 const errorInterval = time.Second
 
 // fail reports a device or transport error.
-func (a *Agent) fail(now time.Duration, err error) {
+func (a *Agent) fail(err error) {
 	a.report(&Report{Kind: Failed, Err: err})
-	if now >= a.logAt {
-		a.logAt = now + errorInterval
+	if a.now >= a.logAt {
+		a.logAt = a.now + errorInterval
 		a.options.Log.Error("device error", "err", err)
 	}
 }

@@ -8,54 +8,74 @@ import (
 	"github.com/smad/smad/traps"
 )
 
+// service is what traps 64 and 65 last said of an end port's GIDs.
+type service struct {
+	prefix    attrs.Prefix
+	announced bool // the GIDs with that prefix are in service
+	stale     bool // a read failed, so Poll must look again
+}
+
 // inService reports whether an end port's GIDs can be reached.
 func inService(p *hw.Port) bool { return p.State == attrs.Active && p.LID != 0 }
 
-// updateService raises trap 64 or 65 if port n has entered or left service.
-func (a *Agent) updateService(n attrs.PortNum, p *hw.Port) error {
-	if n != a.info.EndPort(n) || a.end(n).inService == inService(p) {
-		return nil
+// updateService raises trap 64 or 65 for each GID of end port n that has entered
+// or left service. Another prefix replaces them all.
+func (a *Agent) updateService(n attrs.PortNum) {
+	err := a.announceChanges(n)
+	a.end(n).service.stale = err != nil
+	if err != nil {
+		a.fail(err)
 	}
-	a.end(n).inService = inService(p)
-	if inService(p) {
-		return a.announceGIDs(n, p, attrs.TrapGIDInService)
-	}
-	return a.announceGIDs(n, p, attrs.TrapGIDOutOfService)
 }
 
-// reconfigured follows up new settings of port n: another prefix replaces
-// every GID, and a first LID can put the port in service.
-func (a *Agent) reconfigured(n attrs.PortNum, before, after *hw.Port) error {
-	if before.Prefix != after.Prefix && a.end(n).inService {
-		if err := a.announceGIDs(n, before, attrs.TrapGIDOutOfService); err != nil {
+func (a *Agent) announceChanges(n attrs.PortNum) error {
+	p, err := a.dev.Port(n)
+	if err != nil {
+		return err
+	}
+	s := &a.end(n).service
+	if s.announced && (!inService(&p) || p.Prefix != s.prefix) {
+		if err := a.announceGIDs(n, p.GUID, attrs.TrapGIDOutOfService); err != nil {
 			return err
 		}
-		a.end(n).inService = false
+		s.announced = false
 	}
-	return a.updateService(n, after)
+	if !s.announced && inService(&p) {
+		s.prefix = p.Prefix
+		if err := a.announceGIDs(n, p.GUID, attrs.TrapGIDInService); err != nil {
+			return err
+		}
+		s.announced = true
+	}
+	return nil
 }
+
+const guidSize = 8
 
 // announceGIDs raises a trap for the port's own GID and for each alias.
-func (a *Agent) announceGIDs(n attrs.PortNum, p *hw.Port, trap attrs.Trap) error {
+func (a *Agent) announceGIDs(n attrs.PortNum, own attrs.GUID, trap attrs.Trap) error {
 	table := hw.Table{Kind: hw.GUIDs, Port: n}
-	guids := make([]byte, max(a.info.TableSize(table), 8))
-	if len(guids) > 8 {
-		if err := a.dev.ReadTable(table, 0, guids); err != nil {
+	if a.info.GUIDCap == 1 {
+		a.announceGID(n, trap, own)
+		return nil
+	}
+	for number := range a.blocks(table) {
+		guids, err := a.peekBlock(block{Table: table, number: uint32(number)})
+		if err != nil {
 			return err
 		}
-	}
-	binary.BigEndian.PutUint64(guids, uint64(p.GUID))
-	for i := 0; i < len(guids); i += 8 {
-		if err := a.announceGID(n, p, trap, attrs.GUID(binary.BigEndian.Uint64(guids[i:]))); err != nil {
-			return err
+		if number == 0 {
+			binary.BigEndian.PutUint64(guids, uint64(own))
+		}
+		for i := 0; i < len(guids); i += guidSize {
+			a.announceGID(n, trap, attrs.GUID(binary.BigEndian.Uint64(guids[i:])))
 		}
 	}
 	return nil
 }
 
-func (a *Agent) announceGID(n attrs.PortNum, p *hw.Port, trap attrs.Trap, guid attrs.GUID) error {
-	if guid == 0 {
-		return nil
+func (a *Agent) announceGID(n attrs.PortNum, trap attrs.Trap, guid attrs.GUID) {
+	if guid != 0 {
+		a.raise(n, traps.Notice{Trap: trap, GID: a.end(n).service.prefix.GID(guid)})
 	}
-	return a.raise(n, traps.Notice{Trap: trap, GID: p.Prefix.GID(guid)})
 }

@@ -6,8 +6,8 @@ import (
 	"github.com/smad/smad/traps"
 )
 
-func (a *Agent) ibTrap(p *hw.Packet, n traps.Notice, end hw.Port) error {
-	return a.putNotice((*attrs.Notice)(p.MAD.Data()), &n, &end)
+func (a *Agent) putIBTrap(p *hw.Packet, n traps.Notice, end hw.Port) error {
+	return a.putNotice((*attrs.Notice)(p.MAD.Data()), &n, p.Port, &end)
 }
 
 // getNotice shows the oldest notice, and leaves it queued.
@@ -20,25 +20,32 @@ func (a *Agent) getNotice(r *request) error {
 		out.SetType(attrs.NoticeEmpty)
 		return nil
 	}
-	if r.hideKey {
-		n.SMP.MKey = 0 // a key that was wrong here may be right later, or elsewhere
+	// A key that was wrong here may be right elsewhere, so only this port's manager sees it.
+	if r.hasKey {
+		n.SMP.MKey = a.showableKey(n.SMP.MKey)
+	} else {
+		n.SMP.MKey = 0
 	}
 	end, err := a.dev.Port(r.end)
 	if err != nil {
 		return err
 	}
-	return a.putNotice(out, &n, &end)
+	return a.putNotice(out, &n, r.end, &end)
 }
 
+// setNotice removes notices. Neither Linux nor opensm has this queue; opa-ff's
+// ib_mad.h describes its toggle.
 func (a *Agent) setNotice(r *request) error {
 	in := (*attrs.Notice)(r.data)
 	a.end(r.end).notices.Remove(int(in.Count()), in.Toggle())
 	return nil
 }
 
-func (a *Agent) putNotice(out *attrs.Notice, n *traps.Notice, end *hw.Port) error {
+// putNotice writes a notice of the end port with this number and state.
+func (a *Agent) putNotice(out *attrs.Notice, n *traps.Notice, number attrs.PortNum, end *hw.Port) error {
 	putGeneric(out, n, a.info.Type, end.LID)
-	switch details := out.Details(); n.Trap {
+	details := out.Details()
+	switch n.Trap {
 	case attrs.TrapGIDInService, attrs.TrapGIDOutOfService, attrs.TrapMulticastCreated, attrs.TrapMulticastDeleted:
 		(*attrs.GIDDetails)(details).SetGID(n.GID)
 	case attrs.TrapLinkState:
@@ -52,14 +59,10 @@ func (a *Agent) putNotice(out *attrs.Notice, n *traps.Notice, end *hw.Port) erro
 		d.SetLID(end.LID)
 		d.SetOtherLocalChanges(n.Changes != 0)
 		d.SetChanges(n.Changes)
-		d.SetCapabilityMask(a.capMask(end))
+		d.SetCapabilityMask(a.capMask(number, end))
 		d.SetCapabilityMask2(a.caps2)
 	case attrs.TrapSystemImageGUID:
-		node, err := a.dev.Node()
-		d := (*attrs.SystemImageDetails)(details)
-		d.SetLID(end.LID)
-		d.SetSystemImageGUID(node.SystemImageGUID)
-		return err
+		return a.putSystemImage((*attrs.SystemImageDetails)(details), end.LID)
 	case attrs.TrapBadMKey:
 		putBadMKey((*attrs.BadMKeyDetails)(details), n)
 	case attrs.TrapBadPKey, attrs.TrapBadQKey:

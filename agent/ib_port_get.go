@@ -10,14 +10,18 @@ import (
 const extendedSpeedsBit = 1 << 31
 
 // addressedPort returns the port that a modifier names. An adapter reads 0 as
-// the arrival port, and takes a Set only for that port.
+// the arrival port, and takes a Set only for that port. See subn_set_portinfo in
+// qib, which ignores a Set for another port; we refuse it, as ibsim does.
 func (a *Agent) addressedPort(r *request) (attrs.PortNum, hw.Port, error) {
 	number := r.modifier &^ extendedSpeedsBit
 	if number == 0 {
 		number = uint32(r.end)
 	}
+	if number > uint32(a.info.NumPorts) {
+		return 0, hw.Port{}, errModifier
+	}
 	n := attrs.PortNum(number)
-	if number > uint32(a.info.NumPorts) || r.isSet && a.info.EndPort(n) != r.end {
+	if r.isSet && a.info.EndPort(n) != r.end {
 		return 0, hw.Port{}, errModifier
 	}
 	p, err := a.portAfterReply(n)
@@ -31,41 +35,46 @@ func (a *Agent) getPortInfo(r *request) error {
 	}
 	out := (*attrs.PortInfo)(r.data)
 	out.SetLocalPortNum(r.packet.Port)
-	if n == a.info.EndPort(n) {
-		a.putEndPort(out, n, &p)
-		out.SetMKey(when(!r.hideKey, p.MKey))
-		out.SetClientReregister(r.reregistered)
+	if a.isEndPort(n) {
+		a.putEndPort(out, r, n, &p)
 	}
 	if r.retraining {
-		p.State, p.Phys = attrs.Init, attrs.LinkUp
+		p.State = attrs.Init
+		p.Phys = attrs.LinkUp
 	}
-	if !a.info.HasLink(n) {
-		p.State, p.Phys, p.DownDefault = attrs.Active, attrs.LinkUp, attrs.Polling
-	} else {
+	if a.info.HasLink(n) {
 		out.SetVLArbitrationHighCap(a.info.VLArbHighCap)
 		out.SetVLArbitrationLowCap(a.info.VLArbLowCap)
+	} else {
+		// A base port 0 has no states. With these, opensm leaves it alone.
+		p.State = attrs.Active
+		p.Phys = attrs.LinkUp
+		p.DownDefault = attrs.Polling
 	}
 	putLink(out, &p)
 	putSpeeds(out, &p)
 	return nil
 }
 
-func (a *Agent) putEndPort(out *attrs.PortInfo, n attrs.PortNum, p *hw.Port) {
+func (a *Agent) putEndPort(out *attrs.PortInfo, r *request, n attrs.PortNum, p *hw.Port) {
+	out.SetMKey(r.shownKey(p.MKey))
 	out.SetGIDPrefix(p.Prefix)
 	out.SetLID(p.LID)
 	out.SetLMC(p.LMC)
 	out.SetMasterSMLID(p.SMLID)
 	out.SetMasterSMSL(p.SMSL)
-	out.SetCapabilityMask(a.capMask(p))
+	out.SetCapabilityMask(a.capMask(n, p))
 	out.SetCapabilityMask2(a.caps2)
 	out.SetDiagCode(p.DiagCode)
 	out.SetMKeyLeasePeriod(p.MKeyLease)
 	out.SetMKeyProtectBits(p.MKeyProtect)
 	out.SetMKeyViolations(a.end(n).guard.Violations())
-	out.SetPKeyViolations(p.PKeyViolations)
-	out.SetQKeyViolations(p.QKeyViolations)
+	pkeys, qkeys := a.violations(n, p)
+	out.SetPKeyViolations(pkeys)
+	out.SetQKeyViolations(qkeys)
 	out.SetInitTypeReply(p.InitTypeReply)
 	out.SetGUIDCap(a.info.GUIDCap)
+	out.SetClientReregister(r.reregistered)
 	out.SetMulticastPKeyTrapSuppression(p.MulticastPKeyTrapSuppression)
 	out.SetSubnetTimeOut(p.SubnetTimeout)
 	out.SetRespTimeValue(a.info.RespTimeValue)

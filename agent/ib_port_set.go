@@ -5,105 +5,118 @@ import (
 	"github.com/smad/smad/hw"
 )
 
-// setPortInfo applies every valid field, even if another is invalid, and the
-// state change last. Fields that do not apply to the port are ignored, since
-// managers echo them.
+// setPortInfo follows subn_set_portinfo in qib: it applies every valid field,
+// even if another is invalid, and the state change last. Fields that do not
+// apply to the port are ignored, since link_mgr_set_physp_pi in opensm echoes them.
 func (a *Agent) setPortInfo(r *request) error {
-	n, p, err := a.addressedPort(r)
+	n, before, err := a.addressedPort(r)
 	if err != nil {
 		return err
 	}
-	var v verdict
-	in, before, isEnd := (*attrs.PortInfo)(r.data), p, n == a.info.EndPort(n)
-	if isEnd {
-		takeEndPort(&v, &p, in, a.info.HasLink(n))
-	}
+	in := (*attrs.PortInfo)(r.data)
+	p := before
+	a.takePortInfo(r, n, &p, in)
 	var change hw.Command
 	if a.info.HasLink(n) {
-		takeLink(&v, &p, in)
-		takeSpeeds(&v, &p, in, when(r.modifier&extendedSpeedsBit != 0, a.caps), a.caps2)
-		change = stateCommand(&v, &p, in.PortState(), in.PhysState())
+		change = stateCommand(r, &p, in.PortState(), in.PhysState())
 	}
-	if !isEnd || a.info.Type == attrs.Router {
-		p.HOQLife = in.HOQLife()
-	}
-	if !isEnd {
-		a.takeExternalPort(&p, in)
-	}
-	if err := a.dev.SetPort(n, p.PortConfig); err != nil {
+	if err := a.storePort(r, n, &before.PortConfig, &p.PortConfig); err != nil {
 		return err
 	}
-	if isEnd {
-		r.reregistered = in.ClientReregister() && a.caps&attrs.CapClientReregistration != 0
-		if err := a.finishEndPort(r, &before, &p, in.MKeyViolations(), in.PKeyViolations(), in.QKeyViolations()); err != nil {
+	if a.isEndPort(n) {
+		asks := endPortAsks{
+			clearMKeyViolations: in.MKeyViolations() == 0,
+			clearPKeyViolations: in.PKeyViolations() == 0,
+			clearQKeyViolations: in.QKeyViolations() == 0,
+			reregister:          in.ClientReregister() && a.caps&attrs.CapClientReregistration != 0,
+		}
+		if err := a.finishEndPort(r, &before, asks); err != nil {
 			return err
 		}
 	}
-	if change != 0 {
-		// opensm adds Down to the Set that gives an adapter its LID, if that Set
-		// changes its MTU or VLs. It discards the LID if the reply says Down.
-		r.retraining = isEnd && change == hw.Poll && in.PhysState() == 0 && p.State != attrs.Down
-		err = a.changeState(r, n, change)
+	if change == 0 {
+		return nil
 	}
-	return v.or(err)
+	changed, err := a.changeState(r, n, change)
+	// lid_mgr_set_physp_pi in opensm adds Down to the Set that gives an adapter its LID,
+	// if that Set changes its MTU or VLs. opensm discards the LID if the reply says Down.
+	bareDown := change == hw.Poll && in.PhysState() == 0
+	r.retraining = changed && bareDown && a.isEndPort(n) && before.State != attrs.Down
+	return err
 }
 
-func takeEndPort(v *verdict, p *hw.Port, in *attrs.PortInfo, hasLMC bool) {
-	p.MKey, p.MKeyProtect, p.MKeyLease = in.MKey(), in.MKeyProtectBits(), in.MKeyLeasePeriod()
-	p.Prefix = in.GIDPrefix()
-	if v.check(in.LID().IsUnicast(), "LID") {
-		p.LID, p.LMC = in.LID(), when(hasLMC, in.LMC())
+// takePortInfo copies into p the settings that are valid and apply to port n.
+func (a *Agent) takePortInfo(r *request, n attrs.PortNum, p *hw.Port, in *attrs.PortInfo) {
+	if a.isEndPort(n) {
+		a.takeEndPort(r, p, in)
+	} else {
+		a.takeExternalPort(p, in)
 	}
-	if v.check(in.MasterSMLID().IsUnicast(), "MasterSMLID") {
-		p.SMLID, p.SMSL = in.MasterSMLID(), in.MasterSMSL()
+	if a.info.Type == attrs.Router {
+		p.HOQLife = in.HOQLife()
+	}
+	if a.info.HasLink(n) {
+		takeLink(r, p, in)
+		a.takeSpeeds(r, p, in)
+	}
+}
+
+// initTypeReplyBits are the three bits of InitTypeReply that are not reserved.
+const initTypeReplyBits = 0b111
+
+// takeEndPort follows subn_set_portinfo in qib, which skips the LMC along with an
+// invalid LID, and the manager's SL along with its LID.
+func (a *Agent) takeEndPort(r *request, p *hw.Port, in *attrs.PortInfo) {
+	p.MKey = in.MKey()
+	p.MKeyProtect = in.MKeyProtectBits()
+	p.MKeyLease = in.MKeyLeasePeriod()
+	p.Prefix = in.GIDPrefix()
+	if r.check(in.LID().IsUnicast(), "LID") {
+		p.LID = in.LID()
+		p.LMC = a.usableLMC(r.end, in.LMC())
+	}
+	if r.check(in.MasterSMLID().IsUnicast(), "MasterSMLID") {
+		p.SMLID = in.MasterSMLID()
+		p.SMSL = in.MasterSMSL()
 	}
 	p.SubnetTimeout = in.SubnetTimeOut()
-	p.InitTypeReply = in.InitTypeReply() & 7
+	p.InitTypeReply = in.InitTypeReply() & initTypeReplyBits
 	p.MulticastPKeyTrapSuppression = in.MulticastPKeyTrapSuppression()
-}
-
-// finishEndPort does what a Set of an end port asks beyond storing values. A
-// violation count that is written as 0 is cleared.
-func (a *Agent) finishEndPort(r *request, before, after *hw.Port, mkeys, pkeys, qkeys uint16) error {
-	if mkeys == 0 {
-		a.end(r.end).guard.ClearViolations()
-	}
-	if err := a.controlAll(r.end,
-		when(pkeys == 0 && before.PKeyViolations != 0, hw.ClearPKeyViolations),
-		when(qkeys == 0 && before.QKeyViolations != 0, hw.ClearQKeyViolations),
-		when(r.reregistered, hw.Reregister),
-	); err != nil {
-		return err
-	}
-	return a.reconfigured(r.end, before, after)
 }
 
 // allWidths, in LinkWidthEnabled, enables whatever is supported.
 const allWidths = 0xff
 
-func takeLink(v *verdict, p *hw.Port, in *attrs.PortInfo) {
-	switch w := in.LinkWidthEnabled(); {
-	case w == allWidths:
-		p.WidthEnabled = p.WidthSupported
-	case w != 0 && v.check(w&^p.WidthSupported == 0, "LinkWidthEnabled"):
-		p.WidthEnabled = w
+// takeLink follows subn_set_portinfo in qib. 0 asks for no change, but in NeighborMTU.
+func takeLink(r *request, p *hw.Port, in *attrs.PortInfo) {
+	widths := in.LinkWidthEnabled()
+	if widths == allWidths {
+		widths = p.WidthSupported
 	}
-	if s := in.LinkDownDefaultState(); s != 0 && v.check(s <= attrs.Polling, "LinkDownDefaultState") {
-		p.DownDefault = s
+	if widths != 0 && r.check(widths&^p.WidthSupported == 0, "LinkWidthEnabled") {
+		p.WidthEnabled = widths
 	}
-	if mtu := in.NeighborMTU(); v.check(mtu != 0 && mtu <= p.MTUCap, "NeighborMTU") {
+	downDefault := in.LinkDownDefaultState()
+	if downDefault != 0 && r.check(downDefault <= attrs.Polling, "LinkDownDefaultState") {
+		p.DownDefault = downDefault
+	}
+	mtu := in.NeighborMTU()
+	if r.check(mtu != 0 && mtu <= p.MTUCap, "NeighborMTU") {
 		p.NeighborMTU = mtu
 	}
-	if vls := in.OperationalVLs(); vls != 0 && v.check(vls <= p.VLCap, "OperationalVLs") {
+	vls := in.OperationalVLs()
+	if vls != 0 && r.check(vls <= p.VLCap, "OperationalVLs") {
 		p.OperationalVLs = vls
 	}
 	p.VLHighLimit = in.VLHighLimit()
-	p.PhyErrorLimit, p.OverrunLimit = in.LocalPhyErrors(), in.OverrunErrors()
+	p.PhyErrorLimit = in.LocalPhyErrors()
+	p.OverrunLimit = in.OverrunErrors()
 }
 
-// takeExternalPort ignores a check that the switch lacks: opensm turns both
-// directions on without looking.
+// takeExternalPort ignores a check that the switch lacks:
+// pkey_mgr_enforce_partition in opensm turns both directions on without looking.
 func (a *Agent) takeExternalPort(p *hw.Port, in *attrs.PortInfo) {
+	p.HOQLife = in.HOQLife()
 	p.VLStallCount = in.VLStallCount()
 	p.EnforceInbound = in.PartitionEnforcementInbound() && a.info.Has(hw.EnforceInbound)
 	p.EnforceOutbound = in.PartitionEnforcementOutbound() && a.info.Has(hw.EnforceOutbound)
@@ -111,9 +124,10 @@ func (a *Agent) takeExternalPort(p *hw.Port, in *attrs.PortInfo) {
 	p.FilterRawOutbound = in.FilterRawOutbound() && a.info.Has(hw.FilterRawOutbound)
 }
 
-// stateCommand returns what the two state fields of a Set ask of p, or 0.
-func stateCommand(v *verdict, p *hw.Port, state attrs.PortState, phys attrs.PhysState) hw.Command {
-	if phys != 0 && !v.check(state <= attrs.Down && phys <= attrs.Disabled, "PortPhysicalState") {
+// stateCommand returns what the two state fields of a Set ask of p, or 0. It
+// follows subn_set_portinfo in qib, but refuses the changes that qib skips in silence.
+func stateCommand(r *request, p *hw.Port, state attrs.PortState, phys attrs.PhysState) hw.Command {
+	if phys != 0 && !r.check(state <= attrs.Down && phys <= attrs.Disabled, "PortPhysicalState") {
 		return 0
 	}
 	if phys == 0 && state == attrs.Down && p.Phys != attrs.Disabled {
@@ -132,6 +146,7 @@ func stateCommand(v *verdict, p *hw.Port, state attrs.PortState, phys attrs.Phys
 		return hw.Activate
 	}
 	// Only training leads to Init. Repeating Armed or Active is a harmless retry.
-	v.check(state == 0 || state == p.State && state != attrs.Init, "PortState")
+	isRetry := state == p.State && state != attrs.Init
+	r.check(state == 0 || isRetry, "PortState")
 	return 0
 }

@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"cmp"
+
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 )
@@ -12,17 +14,19 @@ type speedField struct {
 }
 
 var (
-	baseSpeeds      = speedField{attrs.SDR | attrs.DDR | attrs.QDR, 0}
-	mellanoxSpeeds  = speedField{attrs.FDR10, 3}
-	extendedSpeeds  = speedField{attrs.FDR | attrs.EDR | attrs.HDR | attrs.NDR, 4}
-	extendedSpeeds2 = speedField{attrs.XDR, 8}
+	baseSpeeds      = speedField{speeds: attrs.SDR | attrs.DDR | attrs.QDR, shift: 0}
+	mellanoxSpeeds  = speedField{speeds: attrs.FDR10, shift: 3}
+	extendedSpeeds  = speedField{speeds: attrs.FDR | attrs.EDR | attrs.HDR | attrs.NDR, shift: 4}
+	extendedSpeeds2 = speedField{speeds: attrs.XDR, shift: 8}
 )
 
-// Codes of the Enabled fields that are not masks.
+// Codes of the Enabled fields that are not masks. link_mgr_set_physp_pi in opensm
+// sends the first three; the last is in NVIDIA's ib_types.h.
 const (
-	allBaseSpeeds     = 15
-	noExtendedSpeeds  = 30
-	allExtendedSpeeds = 31
+	allBaseSpeeds      = 15
+	noExtendedSpeeds   = 30
+	allExtendedSpeeds  = 31
+	allExtendedSpeeds2 = 7
 )
 
 func (f speedField) encode(s attrs.Speed) uint8 { return uint8(s & f.speeds >> f.shift) }
@@ -31,10 +35,20 @@ func (f speedField) encode(s attrs.Speed) uint8 { return uint8(s & f.speeds >> f
 func (f speedField) encodeActive(s attrs.Speed) uint8 { return f.encode(min(s, f.speeds.Best())) }
 
 // enable replaces this field's enabled speeds, if p supports all of the mask.
-func (f speedField) enable(v *verdict, p *hw.Port, mask uint8, name string) {
-	if v.check(mask&^f.encode(p.SpeedSupported) == 0, name) {
-		p.SpeedEnabled = p.SpeedEnabled&^f.speeds | attrs.Speed(mask)<<f.shift
+func (f speedField) enable(r *request, p *hw.Port, mask uint8, name string) {
+	if r.check(mask&^f.encode(p.SpeedSupported) == 0, name) {
+		f.disableAll(p)
+		p.SpeedEnabled |= attrs.Speed(mask) << f.shift
 	}
+}
+
+func (f speedField) enableAll(p *hw.Port) { p.SpeedEnabled |= p.SpeedSupported & f.speeds }
+
+func (f speedField) disableAll(p *hw.Port) { p.SpeedEnabled &^= f.speeds }
+
+// extendedEnabled returns what LinkSpeedExtEnabled reads.
+func extendedEnabled(p *hw.Port) uint8 {
+	return cmp.Or(extendedSpeeds.encode(p.SpeedEnabled), noExtendedSpeeds)
 }
 
 func putSpeeds(out *attrs.PortInfo, p *hw.Port) {
@@ -45,64 +59,89 @@ func putSpeeds(out *attrs.PortInfo, p *hw.Port) {
 		return
 	}
 	out.SetLinkSpeedExtSupported(extendedSpeeds.encode(p.SpeedSupported))
-	out.SetLinkSpeedExtEnabled(extendedSpeeds.encode(p.SpeedEnabled))
-	if p.SpeedEnabled < attrs.FDR {
-		out.SetLinkSpeedExtEnabled(noExtendedSpeeds)
-	}
+	out.SetLinkSpeedExtEnabled(extendedEnabled(p))
 	out.SetLinkSpeedExtActive(extendedSpeeds.encodeActive(p.SpeedActive))
 	out.SetLinkSpeedExtSupported2(extendedSpeeds2.encode(p.SpeedSupported))
 	out.SetLinkSpeedExtEnabled2(extendedSpeeds2.encode(p.SpeedEnabled))
 	out.SetLinkSpeedExtActive2(extendedSpeeds2.encode(p.SpeedActive))
 }
 
-// takeSpeeds applies the Enabled fields that both sides know, as caps says.
-func takeSpeeds(v *verdict, p *hw.Port, in *attrs.PortInfo, caps attrs.CapMask, caps2 attrs.CapMask2) {
-	switch code := in.LinkSpeedEnabled(); code {
+// takeSpeeds applies the Enabled fields that both the sender and the node know.
+// The first follows subn_set_portinfo in qib.
+func (a *Agent) takeSpeeds(r *request, p *hw.Port, in *attrs.PortInfo) {
+	code := in.LinkSpeedEnabled()
+	switch code {
 	case 0:
 	case allBaseSpeeds:
-		p.SpeedEnabled |= p.SpeedSupported & baseSpeeds.speeds
+		baseSpeeds.enableAll(p)
 	default:
-		baseSpeeds.enable(v, p, code, "LinkSpeedEnabled")
+		baseSpeeds.enable(r, p, code, "LinkSpeedEnabled")
 	}
-	if caps&attrs.CapExtendedSpeeds == 0 {
+	if r.modifier&extendedSpeedsBit == 0 || a.caps&attrs.CapExtendedSpeeds == 0 {
 		return
 	}
-	if code := in.LinkSpeedExtEnabled2(); code != 0 && caps2&attrs.Cap2ExtendedSpeeds2 != 0 {
-		extendedSpeeds2.enable(v, p, code, "LinkSpeedExtEnabled2")
+	if a.caps2&attrs.Cap2ExtendedSpeeds2 != 0 {
+		takeExtendedSpeeds2(r, p, in)
 	}
-	// XDR has no known code for "none" or "all", so it follows these two.
-	switch code, all := in.LinkSpeedExtEnabled(), extendedSpeeds.speeds|extendedSpeeds2.speeds; code {
+	code = in.LinkSpeedExtEnabled()
+	switch code {
 	case 0:
 	case noExtendedSpeeds:
-		p.SpeedEnabled &^= all
+		extendedSpeeds.disableAll(p)
 	case allExtendedSpeeds:
-		p.SpeedEnabled |= p.SpeedSupported & all
+		extendedSpeeds.enableAll(p)
 	default:
-		extendedSpeeds.enable(v, p, code, "LinkSpeedExtEnabled")
+		extendedSpeeds.enable(r, p, code, "LinkSpeedExtEnabled")
+	}
+}
+
+// takeExtendedSpeeds2 applies XDR's field, while p still has the old value of the
+// one before it. A manager that does not know XDR echoes its field, and it has no
+// code for "none". So unless it changes, it follows a new "none" or "all" there.
+func takeExtendedSpeeds2(r *request, p *hw.Port, in *attrs.PortInfo) {
+	code := in.LinkSpeedExtEnabled2()
+	changes := code != 0 && code != extendedSpeeds2.encode(p.SpeedEnabled)
+	echoesBoth := code != 0 && in.LinkSpeedExtEnabled() == extendedEnabled(p)
+	switch {
+	case code == allExtendedSpeeds2:
+		extendedSpeeds2.enableAll(p)
+	case changes:
+		extendedSpeeds2.enable(r, p, code, "LinkSpeedExtEnabled2")
+	case echoesBoth:
+	case in.LinkSpeedExtEnabled() == noExtendedSpeeds:
+		extendedSpeeds2.disableAll(p)
+	case in.LinkSpeedExtEnabled() == allExtendedSpeeds:
+		extendedSpeeds2.enableAll(p)
 	}
 }
 
 func (a *Agent) getMellanox(r *request) error {
 	_, p, err := a.addressedPort(r)
+	if err != nil {
+		return err
+	}
 	out := (*attrs.MellanoxPortInfo)(r.data)
 	out.SetStateChangeEnable(p.MellanoxStateChange)
 	out.SetLinkSpeedSupported(mellanoxSpeeds.encode(p.SpeedSupported))
 	out.SetLinkSpeedEnabled(mellanoxSpeeds.encode(p.SpeedEnabled))
 	out.SetLinkSpeedActive(mellanoxSpeeds.encode(p.SpeedActive))
-	return err
+	return nil
 }
 
-// setMellanox has no "no change" value: an Enabled of 0 turns FDR10 off.
+// setMellanox has no "no change" value: link_mgr_set_physp_pi in opensm turns
+// FDR10 off with an Enabled of 0.
 func (a *Agent) setMellanox(r *request) error {
 	n, p, err := a.addressedPort(r)
-	if err != nil || !a.info.HasLink(n) {
+	if err != nil {
 		return err
 	}
-	var v verdict
+	if !a.info.HasLink(n) {
+		return nil
+	}
 	in := (*attrs.MellanoxPortInfo)(r.data)
 	p.MellanoxStateChange = in.StateChangeEnable()
-	mellanoxSpeeds.enable(&v, &p, in.LinkSpeedEnabled(), "LinkSpeedEnabled")
-	return v.or(a.dev.SetPort(n, p.PortConfig))
+	mellanoxSpeeds.enable(r, &p, in.LinkSpeedEnabled(), "LinkSpeedEnabled")
+	return a.dev.SetPort(n, p.PortConfig)
 }
 
 // fecFieldsValid is bit 0 of PortInfoExtended's capability mask.
@@ -127,21 +166,27 @@ func (a *Agent) getFEC(r *request) error {
 	return nil
 }
 
+// setFEC takes any subset of the supported modes. No public source gives its rules.
 func (a *Agent) setFEC(r *request) error {
 	n, p, err := a.addressedPort(r)
-	if err != nil || !a.info.HasLink(n) {
+	if err != nil {
 		return err
 	}
-	var v verdict
-	enable := func(enabled *uint16, supported, wanted uint16, name string) {
-		if v.check(wanted&^supported == 0, name) {
-			*enabled = wanted
-		}
+	if !a.info.HasLink(n) {
+		return nil
 	}
 	in := (*attrs.PortInfoExtended)(r.data)
-	enable(&p.FECEnabled.FDR, p.FECSupported.FDR, in.FDRFECEnabled(), "FDRFECModeEnabled")
-	enable(&p.FECEnabled.EDR, p.FECSupported.EDR, in.EDRFECEnabled(), "EDRFECModeEnabled")
-	enable(&p.FECEnabled.HDR, p.FECSupported.HDR, in.HDRFECEnabled(), "HDRFECModeEnabled")
-	enable(&p.FECEnabled.NDR, p.FECSupported.NDR, in.NDRFECEnabled(), "NDRFECModeEnabled")
-	return v.or(a.dev.SetPort(n, p.PortConfig))
+	if r.check(in.FDRFECEnabled()&^p.FECSupported.FDR == 0, "FDRFECModeEnabled") {
+		p.FECEnabled.FDR = in.FDRFECEnabled()
+	}
+	if r.check(in.EDRFECEnabled()&^p.FECSupported.EDR == 0, "EDRFECModeEnabled") {
+		p.FECEnabled.EDR = in.EDRFECEnabled()
+	}
+	if r.check(in.HDRFECEnabled()&^p.FECSupported.HDR == 0, "HDRFECModeEnabled") {
+		p.FECEnabled.HDR = in.HDRFECEnabled()
+	}
+	if r.check(in.NDRFECEnabled()&^p.FECSupported.NDR == 0, "NDRFECModeEnabled") {
+		p.FECEnabled.NDR = in.NDRFECEnabled()
+	}
+	return a.dev.SetPort(n, p.PortConfig)
 }

@@ -1,76 +1,118 @@
 package agent
 
 import (
-	"errors"
-
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 )
 
-func wholeSwitchBlock(kind hw.TableKind) func(*Agent, *request) block {
-	return func(_ *Agent, r *request) block { return block{hw.Table{Kind: kind}, r.modifier} }
+func upperHalf(modifier uint32) uint32 { return modifier >> 16 }
+
+func lowerHalf(modifier uint32) uint32 { return modifier & 0xffff }
+
+// forwardingBlock locates a block of a table of the whole switch. A Set takes any
+// port, since set_lft_block in opensm writes 255 for "no route".
+func forwardingBlock(kind hw.TableKind) func(*Agent, *request) block {
+	return func(_ *Agent, r *request) block {
+		return block{Table: hw.Table{Kind: kind}, number: r.modifier}
+	}
 }
 
-func pkeyBlock(a *Agent, r *request) block {
-	return block{hw.Table{Kind: hw.PKeys, Port: a.tablePort(r, r.modifier>>16)}, r.modifier & 0xffff}
+// pkeyBlock locates a block of P_Keys. A Set takes any keys, as subn_set_pkeytable in qib does.
+func (a *Agent) pkeyBlock(r *request) block {
+	port := a.tablePort(r, upperHalf(r.modifier))
+	return block{Table: hw.Table{Kind: hw.PKeys, Port: port}, number: lowerHalf(r.modifier)}
 }
 
-func guidBlock(r *request) block { return block{hw.Table{Kind: hw.GUIDs, Port: r.end}, r.modifier} }
+func guidBlock(r *request) block {
+	return block{Table: hw.Table{Kind: hw.GUIDs, Port: r.end}, number: r.modifier}
+}
 
 func (a *Agent) getGUIDInfo(r *request) error {
-	if err := a.readBlock(guidBlock(r), r.data); err != nil || r.modifier != 0 {
+	b := guidBlock(r)
+	if err := a.readBlock(b, r.data); err != nil {
 		return err
 	}
+	if b.number != 0 {
+		return nil
+	}
 	p, err := a.dev.Port(r.end)
+	if err != nil {
+		return err
+	}
 	(*attrs.GUIDInfo)(r.data).SetGUID(0, p.GUID)
-	return err
+	return nil
 }
 
+// setGUIDInfo follows subn_set_guidinfo in qib: the port's own GUID is read-only,
+// and writing it is no error.
 func (a *Agent) setGUIDInfo(r *request) error {
-	b, in, old := guidBlock(r), (*attrs.GUIDInfo)(r.data), new(attrs.GUIDInfo)
-	if err := a.readBlock(b, old[:]); err != nil {
+	b := guidBlock(r)
+	held, err := a.peekBlock(b)
+	if err != nil {
 		return err
 	}
+	var old attrs.GUIDInfo
+	copy(old[:], held)
+	in := (*attrs.GUIDInfo)(r.data)
 	if b.number == 0 {
-		in.SetGUID(0, old.GUID(0)) // the port's own GUID is read-only
+		in.SetGUID(0, old.GUID(0))
 	}
-	if err := a.writeBlock(b, r.data); err != nil || !a.end(r.end).inService {
+	if err := a.writeBlock(b, r.data); err != nil {
 		return err
 	}
-	p, err := a.dev.Port(r.end)
-	for i := 0; err == nil && i < min(8, int(a.info.GUIDCap)-8*int(b.number)); i++ {
+	if !a.end(r.end).service.announced {
+		return nil
+	}
+	for i := range len(held) / guidSize {
 		if old.GUID(i) != in.GUID(i) {
-			err = errors.Join(
-				a.announceGID(r.end, &p, attrs.TrapGIDOutOfService, old.GUID(i)),
-				a.announceGID(r.end, &p, attrs.TrapGIDInService, in.GUID(i)))
+			a.announceGID(r.end, attrs.TrapGIDOutOfService, old.GUID(i))
+			a.announceGID(r.end, attrs.TrapGIDInService, in.GUID(i))
 		}
 	}
-	return err
+	return nil
 }
+
+// The modifier of MulticastForwardingTable, as mcast_mgr_set_mft_block in opensm
+// writes it. A position picks which 16 ports the masks are for.
+const (
+	multicastPositionShift = 28
+	multicastBlockBits     = 0x1ff
+	portsPerMask           = 16
+	maskSize               = 2
+)
 
 // multicastBlock also returns the ports that exist at the block's position. A
 // position past the last port has none, and is no error.
-func (a *Agent) multicastBlock(r *request) (b block, ports uint16) {
-	position := r.modifier >> 28
-	b = block{hw.Table{Kind: hw.Multicast}, r.modifier & 0x1ff}
-	if count := int(a.info.NumPorts) + 1 - 16*int(position); count > 0 {
-		b.Index, ports = uint8(position), 1<<count-1
+func (a *Agent) multicastBlock(r *request) (block, uint16) {
+	b := block{Table: hw.Table{Kind: hw.Multicast}, number: r.modifier & multicastBlockBits}
+	position := int(r.modifier >> multicastPositionShift)
+	ports := uint16(a.existingPorts(position * portsPerMask))
+	if ports != 0 {
+		b.Index = uint8(position)
 	}
 	return b, ports
 }
 
+// existingPorts returns a mask of the switch's ports, in which bit 0 is port first.
+func (a *Agent) existingPorts(first int) uint64 {
+	count := max(int(a.info.NumPorts)+1-first, 0)
+	return 1<<count - 1
+}
+
 func keepPorts(data []byte, ports uint16) {
 	masks := (*attrs.MulticastForwardingTable)(data)
-	for i := range 32 {
+	for i := range blockSize / maskSize {
 		masks.SetPortMask(i, masks.PortMask(i)&ports)
 	}
 }
 
 func (a *Agent) getMulticast(r *request) error {
 	b, ports := a.multicastBlock(r)
-	err := a.readBlock(b, r.data)
+	if err := a.readBlock(b, r.data); err != nil {
+		return err
+	}
 	keepPorts(r.data, ports)
-	return err
+	return nil
 }
 
 func (a *Agent) setMulticast(r *request) error {

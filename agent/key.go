@@ -9,18 +9,17 @@ import (
 	"github.com/smad/smad/traps"
 )
 
-// authorize checks a request's M_Key at the end port that it reached. PortInfo
-// of an adapter's other port holds that port's key, so it must pass there too.
-// Only InfiniBand can ask for that.
-func (a *Agent) authorize(now time.Duration, r *request) error {
-	verdict, err := a.checkKey(now, r.end, r.packet)
+// authorizeSMP checks a request's M_Key at the end port that it reached. See
+// check_mkey in qib.
+func (a *Agent) authorizeSMP(r *request) error {
+	verdict, err := a.checkMKey(r, r.end)
 	if err != nil {
 		return err
 	}
 	shown := verdict
-	if n := r.modifier &^ extendedSpeedsBit; !a.isSwitch() && !a.isOmniPath() && r.packet.MAD.AttributeID() == attrs.IDPortInfo &&
-		n != 0 && n != uint32(r.end) && n <= uint32(a.info.NumPorts) {
-		if shown, err = a.checkKey(now, attrs.PortNum(n), r.packet); err != nil {
+	if other, ok := a.otherEndPort(r); ok {
+		shown, err = a.checkMKey(r, other)
+		if err != nil {
 			return err
 		}
 	}
@@ -31,45 +30,96 @@ func (a *Agent) authorize(now time.Duration, r *request) error {
 	return nil
 }
 
-// checkKey judges p at end port n, and records a violation.
-func (a *Agent) checkKey(now time.Duration, n attrs.PortNum, p *hw.Packet) (mkey.Verdict, error) {
-	if err := a.expireLease(now, n); err != nil {
+// otherEndPort returns the port whose PortInfo a request names, if that is
+// another port of an adapter. It holds that port's key, so the request must pass
+// there too, as in subn_get_portinfo in qib. Only InfiniBand can ask for it.
+func (a *Agent) otherEndPort(r *request) (attrs.PortNum, bool) {
+	if a.isSwitch() || a.isOmniPath() || r.id != attrs.IDPortInfo {
+		return 0, false
+	}
+	number := r.modifier &^ extendedSpeedsBit
+	if number == 0 || number == uint32(r.end) || number > uint32(a.info.NumPorts) {
+		return 0, false
+	}
+	return attrs.PortNum(number), true
+}
+
+// checkMKey judges a request at end port n, and records a violation.
+func (a *Agent) checkMKey(r *request, n attrs.PortNum) (mkey.Verdict, error) {
+	if err := a.finishUndo(n); err != nil {
 		return mkey.Violation, err
+	}
+	if err := a.expireLease(n); err != nil {
+		a.fail(err) // the port stays locked, and open to the right key
 	}
 	port, err := a.dev.Port(n)
 	if err != nil {
 		return mkey.Violation, err
 	}
-	m := p.MAD
+	m := r.packet.MAD
 	lock := mkey.Lock{Key: port.MKey, Protect: port.MKeyProtect, Lease: time.Duration(port.MKeyLease) * time.Second}
-	verdict := a.end(n).guard.Check(now, lock, m.Method(), m.MKey())
-	if verdict != mkey.Violation {
-		return verdict, nil
-	}
-	bad := traps.BadSMP{MKey: m.MKey(), Method: m.Method(), Attribute: m.AttributeID(), Modifier: m.Modifier()}
-	if m.IsDirected() {
-		bad.Directed, bad.DrSLID, bad.HopCount = true, m.DrSLID(), min(m.HopCount(), attrs.MaxHops)
-		copy(bad.ReturnPath[:], m.ReturnPath()[:bad.HopCount+1])
-	}
-	if err := a.raise(n, traps.Notice{Trap: attrs.TrapBadMKey, SLID: p.SLID, SMP: bad}); err != nil {
-		a.fail(now, err) // a violation gets no reply, not even Busy
+	r.hasKey = lock.Key != 0 && lock.Key == m.MKey()
+	verdict := a.end(n).guard.Check(a.now, lock, m.Method(), m.MKey())
+	if verdict == mkey.Violation {
+		a.raiseBadMKey(n, r.packet)
 	}
 	return verdict, nil
 }
 
+func (a *Agent) raiseBadMKey(n attrs.PortNum, p *hw.Packet) {
+	m := p.MAD
+	bad := traps.BadSMP{
+		MKey:      a.showableKey(m.MKey()),
+		Method:    m.Method(),
+		Attribute: m.AttributeID(),
+		Modifier:  m.Modifier(),
+	}
+	if m.IsDirected() {
+		bad.Directed = true
+		bad.DrSLID = m.DrSLID()
+		bad.HopCount = min(m.HopCount(), attrs.MaxHops)
+		copy(bad.ReturnPath[:], m.ReturnPath()[:bad.HopCount+1])
+	}
+	a.raise(n, traps.Notice{Trap: attrs.TrapBadMKey, SLID: p.SLID, SMP: bad})
+}
+
+// showableKey returns a key that was offered in vain, for a notice. It returns 0
+// if the key opens, or may open, any port of this node. A key can become right
+// while its notice waits, so this is asked again whenever the notice is shown.
+func (a *Agent) showableKey(offered attrs.MKey) attrs.MKey {
+	for i := range a.ends {
+		port, err := a.dev.Port(a.endNum(i))
+		if err != nil {
+			a.fail(err)
+			return 0
+		}
+		if port.MKey == offered {
+			return 0
+		}
+	}
+	return offered
+}
+
 // expireLease lifts a port's protection once its lease has run out, so that a
-// new manager can read the key.
-func (a *Agent) expireLease(now time.Duration, n attrs.PortNum) error {
+// new manager can read the key. See check_mkey in qib.
+func (a *Agent) expireLease(n attrs.PortNum) error {
 	guard := &a.end(n).guard
-	if !guard.Expired(now) {
+	if !guard.Expired(a.now) {
 		return nil
 	}
 	port, err := a.dev.Port(n)
 	if err != nil {
 		return err
 	}
+	if port.MKeyLease == 0 {
+		guard.StopLease() // the timer was another key's, and the event that says so is on its way
+		return nil
+	}
 	port.MKeyProtect = 0
 	if err := a.dev.SetPort(n, port.PortConfig); err != nil {
+		return err
+	}
+	if err := a.commit(); err != nil {
 		return err
 	}
 	guard.StopLease()

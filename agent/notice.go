@@ -26,6 +26,10 @@ type (
 		SetHopCount(uint8)
 		ReturnPath() []byte
 	}
+	systemImageView interface {
+		SetLID(attrs.LID)
+		SetSystemImageGUID(attrs.GUID)
+	}
 	badPacketView interface {
 		SetSLID(attrs.LID)
 		SetDLID(attrs.LID)
@@ -43,6 +47,16 @@ func putGeneric(out noticeView, n *traps.Notice, producer attrs.NodeType, issuer
 	out.SetProducer(producer)
 	out.SetTrap(n.Trap)
 	out.SetIssuerLID(issuer)
+}
+
+func (a *Agent) putSystemImage(d systemImageView, issuer attrs.LID) error {
+	node, err := a.dev.Node()
+	if err != nil {
+		return err
+	}
+	d.SetLID(issuer)
+	d.SetSystemImageGUID(node.SystemImageGUID)
+	return nil
 }
 
 func putBadMKey(d badMKeyView, n *traps.Notice) {
@@ -77,6 +91,10 @@ func badKey(n *traps.Notice) uint32 { return uint32(n.PKey) | uint32(n.QKey) }
 // most significant bit down. Omni-Path's headers give that order; no public
 // source gives InfiniBand's.
 func switchPKeyValid(n *traps.Notice) uint16 {
-	const lidsToQPs, gids = 0xfc00, 0x0300
-	return lidsToQPs | when[uint16](n.GID != attrs.GID{}, gids)
+	const lidsToQPs = 0xfc00
+	const gids = 0x0300
+	if n.GID == (attrs.GID{}) {
+		return lidsToQPs
+	}
+	return lidsToQPs | gids
 }

@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"fmt"
 	"time"
 
+	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/traps"
 )
@@ -10,70 +12,112 @@ import (
 // maxEventsPerPoll keeps a device whose events never end from starving SMPs.
 const maxEventsPerPoll = 1024
 
-// Poll does the work that no SMP asks for: it drops the links that waited for a
+// Poll does the work that no MAD asks for: it drops the links that waited for a
 // reply to leave, takes the device's events, and expires leases. It reports
 // whether it wrote a trap into p, whose MAD needs a capacity of
-// attrs.MaxMADSize. Call it until it returns false.
+// attrs.MaxMADSize. Call it until it returns false, or again at NextWake.
 func (a *Agent) Poll(now time.Duration, p *hw.Packet) bool {
-	for _, c := range a.afterReply {
-		if err := a.control(c.port, c.command); err != nil {
-			a.fail(now, err)
-		}
-	}
-	a.afterReply = a.afterReply[:0]
-	a.takeEvents(now)
-
+	a.now = now
+	a.dropLinks()
+	a.takeEvents()
 	if now < a.retryAt {
 		return false
 	}
-	for i := range a.ends {
-		n, sent := a.endNum(i), false
-		err := a.expireLease(now, n)
-		if err == nil {
-			sent, err = a.nextTrap(now, n, p)
+	for range a.ends {
+		n := a.endNum(a.nextEnd)
+		a.nextEnd++
+		if a.nextEnd == len(a.ends) {
+			a.nextEnd = 0
 		}
-		if err != nil {
-			a.fail(now, err)
-			a.retryAt = now + errorInterval
-		}
-		if sent {
+		if a.pollEndPort(n, p) {
 			return true
 		}
 	}
 	return false
 }
 
-func (a *Agent) takeEvents(now time.Duration) {
+// pollEndPort does the timed work of end port n, and reports whether p holds its trap.
+// A device that cannot be written must not hold back the traps, so each step stands alone.
+func (a *Agent) pollEndPort(n attrs.PortNum, p *hw.Packet) bool {
+	a.retryLater(a.finishUndo(n))
+	a.retryLater(a.expireLease(n))
+	if service := &a.end(n).service; service.stale {
+		err := a.announceChanges(n)
+		service.stale = err != nil
+		a.retryLater(err)
+	}
+	sent, err := a.nextTrap(n, p)
+	a.retryLater(err)
+	return sent
+}
+
+// retryLater reports the error of timed work, if there is one, and puts that work off.
+func (a *Agent) retryLater(err error) {
+	if err != nil {
+		a.fail(err)
+		a.retryAt = a.now + errorInterval
+	}
+}
+
+func (a *Agent) takeEvents() {
 	for range maxEventsPerPoll {
 		e, ok := a.dev.NextEvent()
-		if a.moreEvents = ok; !ok {
+		if !ok {
+			a.checkEventDelivery()
 			return
 		}
-		if err := a.onEvent(&e); err != nil {
-			a.fail(now, err)
-		}
+		a.onEvent(&e)
+	}
+	a.eventsDue = earliest{at: 0, pending: true}
+}
+
+// checkEventDelivery books another look at a device that has events, but could not deliver one.
+func (a *Agent) checkEventDelivery() {
+	a.eventsDue = earliest{}
+	if a.eventFailer == nil {
+		return
+	}
+	if err := a.eventFailer.EventErr(); err != nil {
+		a.fail(fmt.Errorf("taking events: %w", err))
+		a.eventsDue = earliest{at: a.now + errorInterval, pending: true}
 	}
 }
 
 // NextWake returns when Poll must next be called, unless a packet or an event
 // comes first. The time may be in the past. An idle agent returns false.
 func (a *Agent) NextWake() (at time.Duration, ok bool) {
-	if a.moreEvents || len(a.afterReply) > 0 {
-		return 0, true
-	}
-	consider := func(t time.Duration, pending bool) {
-		if pending && (!ok || t < at) {
-			at, ok = t, true
-		}
-	}
+	var wake earliest
 	for i := range a.ends {
-		end := &a.ends[i]
-		consider(end.guard.Expiry())
-		if end.traps.Len() > 0 {
-			// On an error the interval is the shortest, and Poll reports it.
-			p, _ := a.dev.Port(a.endNum(i))
-			consider(end.traps.Due(traps.Interval(p.SubnetTimeout)))
-		}
+		a.addEndPortWakes(&wake, a.endNum(i))
 	}
-	return max(at, a.retryAt), ok
+	wake.at = max(wake.at, a.retryAt)
+	wake.add(a.eventsDue.at, a.eventsDue.pending)
+	for _, drop := range a.linkDrops {
+		wake.add(drop.at, true)
+	}
+	return wake.at, wake.pending
+}
+
+func (a *Agent) addEndPortWakes(wake *earliest, n attrs.PortNum) {
+	end := a.end(n)
+	wake.add(0, end.undo != nil || end.service.stale)
+	wake.add(end.guard.Expiry())
+	if end.traps.Len() > 0 {
+		// On an error the interval is the shortest, and Poll reports it.
+		p, _ := a.dev.Port(n)
+		wake.add(end.traps.Due(traps.Interval(p.SubnetTimeout)))
+	}
+}
+
+// earliest finds the first of several times.
+type earliest struct {
+	at      time.Duration
+	pending bool
+}
+
+// add considers a time, if something is pending then.
+func (e *earliest) add(at time.Duration, pending bool) {
+	if pending && (!e.pending || at < e.at) {
+		*e = earliest{at: at, pending: true}
+	}
 }

@@ -1,10 +1,12 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/attrs/stl"
+	"github.com/smad/smad/hw"
 	"github.com/smad/smad/traps"
 )
 
@@ -14,12 +16,14 @@ type Report struct {
 	Port     attrs.PortNum
 	OmniPath bool // which fabric's names apply
 
-	// For Answered.
+	// For Answered and Dropped.
+	Class     attrs.Class // ClassSubnRouted for both classes of SMP
 	Method    attrs.Method
 	Attribute attrs.ID
 	Modifier  uint32
 	Status    attrs.Status
-	Field     string // the first thing that was wrong, if it was refused
+	Field     string // the first thing that was wrong, if it was refused or dropped
+	name      string // of a vendor's attribute
 
 	// For StateChanged.
 	State attrs.PortState
@@ -41,47 +45,61 @@ const (
 	TrapRepressed                       // by the manager
 	LeaseExpired                        // and the port's M_Key can be read
 	Failed                              // the device or the transport
+	Dropped                             // a MAD on QP 1, for its port's state or one of its keys
 )
 
 var kindNames = map[ReportKind]string{
 	Answered: "answered", StateChanged: "state", TrapRaised: "trap-raised", TrapSent: "trap-sent",
-	TrapRepressed: "trap-repressed", LeaseExpired: "lease-expired", Failed: "error",
+	TrapRepressed: "trap-repressed", LeaseExpired: "lease-expired", Failed: "error", Dropped: "dropped",
 }
 
 func (k ReportKind) String() string { return kindNames[k] }
 
-// AttributeName names the attribute of an Answered report.
+// AttributeName names the attribute of an Answered or Dropped report, as its class does.
 func (r Report) AttributeName() string {
-	if r.OmniPath {
-		return attrs.ClassSubnRouted.STLAttributeName(r.Attribute)
+	class := cmp.Or(r.Class, attrs.ClassSubnRouted)
+	switch {
+	case r.name != "":
+		return r.name
+	case r.OmniPath:
+		return class.STLAttributeName(r.Attribute)
 	}
-	return r.Attribute.String()
+	return class.AttributeName(r.Attribute)
 }
 
 // String describes the report on one line, without any key.
 func (r Report) String() string {
 	switch r.Kind {
 	case Answered:
-		request := fmt.Sprintf("%v(%s) modifier %#x", r.Method, r.AttributeName(), r.Modifier)
 		if r.Status == attrs.StatusOK {
-			return "answered " + request
+			return "answered " + r.describeRequest()
 		}
-		return fmt.Sprintf("refused %s: %v", request, refusal{r.Status, r.Field})
+		return fmt.Sprintf("refused %s: %v %s", r.describeRequest(), r.Status, r.Field)
+	case Dropped:
+		return fmt.Sprintf("dropped %s: %s", r.describeRequest(), r.Field)
 	case StateChanged:
 		return fmt.Sprintf("port %d is %v/%v", r.Port, r.State, r.Phys)
 	case TrapRaised:
-		return "raised " + r.describe()
+		return "raised " + r.describeTrap()
 	case TrapSent:
-		return "sent " + r.describe()
+		return "sent " + r.describeTrap()
 	case TrapRepressed:
-		return "the manager repressed " + r.describe()
+		return "the manager repressed " + r.describeTrap()
 	case LeaseExpired:
 		return fmt.Sprintf("the M_Key lease of port %d expired", r.Port)
 	}
 	return fmt.Sprint("error: ", r.Err)
 }
 
-func (r *Report) describe() string {
+func (r *Report) describeRequest() string {
+	s := fmt.Sprintf("%v(%s) modifier %#x", r.Method, r.AttributeName(), r.Modifier)
+	if r.Class == 0 || r.Class.IsSMP() {
+		return s
+	}
+	return r.Class.String() + " " + s
+}
+
+func (r *Report) describeTrap() string {
 	n := &r.Notice
 	s := fmt.Sprintf("trap %d (%s)", n.Trap, n.Trap.Meaning())
 	switch {
@@ -105,10 +123,26 @@ func (r *Report) describe() string {
 }
 
 func (a *Agent) report(r *Report) {
-	if a.options.Watch != nil {
-		if a.isOmniPath() {
-			r.OmniPath = true
-		}
-		a.options.Watch(*r)
+	if a.options.Watch == nil {
+		return
 	}
+	r.OmniPath = a.isOmniPath()
+	a.options.Watch(*r)
+}
+
+// reportRequest reports the fate of a MAD that has not been turned into its reply yet.
+func (a *Agent) reportRequest(kind ReportKind, p *hw.Packet, outcome refusal, vendorName string) {
+	if a.options.Watch == nil {
+		return
+	}
+	m := p.MAD
+	a.options.Watch(Report{
+		Kind: kind, Port: p.Port, OmniPath: a.isOmniPath(),
+		Class: classID(m), Method: m.Method(), Attribute: m.AttributeID(), Modifier: m.Modifier(),
+		Status: outcome.status, Field: outcome.field, name: vendorName,
+	})
+}
+
+func (a *Agent) reportDropped(p *hw.Packet, field string) {
+	a.reportRequest(Dropped, p, refusal{field: field}, "")
 }

@@ -11,21 +11,24 @@ import (
 	"github.com/smad/smad/hw"
 )
 
-// maxBurst bounds the packets taken between two looks at the context and calls.
+// maxBurst bounds the packets taken between two looks at the calls.
 const maxBurst = 64
 
 // Serve runs the agent on a transport and the real clock. It returns nil when
-// ctx ends, and an error when the transport is closed.
+// ctx ends, and an error when the transport is closed. It may be called again,
+// with the same transport or another; leases and traps keep their times.
+//
+// If the transport offers hw.GeneralServices, Serve answers QP 1 too, whenever
+// no SMP waits.
 //
 // It runs each function that arrives on calls, which may be nil, between two
-// SMPs. That is how other goroutines reach the device safely.
+// MADs. That is how other goroutines reach the agent and the device safely.
 func (a *Agent) Serve(ctx context.Context, t hw.Transport, calls <-chan func()) error {
 	var events <-chan struct{}
-	if n, ok := a.dev.(hw.Notifier); ok {
-		events = n.Ready()
+	if notifier, ok := hw.As[hw.Notifier](a.dev); ok {
+		events = notifier.Ready()
 	}
-	s := server{Agent: a, transport: t, start: time.Now()}
-	s.packet.MAD = make(attrs.MAD, attrs.MaxMADSize)
+	s := a.newServer(t)
 	timer := time.NewTimer(0)
 	defer timer.Stop()
 	for {
@@ -33,58 +36,98 @@ func (a *Agent) Serve(ctx context.Context, t hw.Transport, calls <-chan func()) 
 		case <-ctx.Done():
 			return nil
 		case call := <-calls:
+			a.now = s.now()
 			call()
 		case <-t.Ready():
 		case <-events:
 		case <-timer.C:
 		}
-		more := s.burst()
+		more := s.burst(ctx)
 		if s.closed != nil {
 			return s.closed
 		}
-		timer.Stop()
-		if at, ok := a.NextWake(); more || ok {
-			timer.Reset(when(!more, at-s.now()))
-		}
+		s.setTimer(timer, more)
 	}
 }
 
+// server is one run of Serve.
 type server struct {
-	*Agent
+	agent     *Agent
 	transport hw.Transport
+	general   hw.GeneralServices // nil if the transport has no QP 1
 	packet    hw.Packet
-	start     time.Time
 	closed    error
 }
 
-func (s *server) now() time.Duration { return time.Since(s.start) }
+func (a *Agent) newServer(t hw.Transport) *server {
+	if a.epoch.IsZero() {
+		a.epoch = time.Now().Add(-a.now)
+	}
+	s := &server{agent: a, transport: t}
+	s.general, _ = hw.As[hw.GeneralServices](t)
+	s.packet.MAD = make(attrs.MAD, attrs.MaxMADSize)
+	return s
+}
 
-// burst serves the packets that wait, and reports whether more may.
-func (s *server) burst() bool {
+func (s *server) now() time.Duration { return time.Since(s.agent.epoch) }
+
+// setTimer books the next turn: at once if more packets may wait.
+func (s *server) setTimer(timer *time.Timer, more bool) {
+	if more {
+		timer.Reset(0)
+		return
+	}
+	if at, ok := s.agent.NextWake(); ok {
+		timer.Reset(at - s.now())
+		return
+	}
+	timer.Stop()
+}
+
+// burst serves the packets that wait, and reports whether more may. It sends at
+// most one trap between two packets: if sending is slow, another is always due.
+func (s *server) burst(ctx context.Context) bool {
 	p := &s.packet
 	for range maxBurst {
-		*p = hw.Packet{MAD: p.MAD[:0]}
-		received, err := s.transport.Receive(p)
+		received, err := s.receive(p)
 		s.check("receive", err)
-		if received && err == nil && s.Handle(s.now(), p) {
+		if received && err == nil && s.agent.Handle(s.now(), p) {
 			s.check("send", s.transport.Send(p))
 		}
-		for s.Poll(s.now(), p) {
+		sentTrap := s.agent.Poll(s.now(), p)
+		if sentTrap {
 			s.check("send trap", s.transport.Send(p))
 		}
-		if !received {
+		if !received || s.closed != nil || ctx.Err() != nil {
 			return false
+		}
+		if sentTrap {
+			return true
 		}
 	}
 	return true
 }
 
-func (s *server) check(doing string, err error) {
-	switch {
-	case err == nil:
-	case errors.Is(err, net.ErrClosed):
-		s.closed = fmt.Errorf("%s: %w", doing, err)
-	default:
-		s.fail(s.now(), fmt.Errorf("%s: %w", doing, err))
+// receive takes a packet from QP 1 only if none waits on QP 0.
+func (s *server) receive(p *hw.Packet) (bool, error) {
+	*p = hw.Packet{MAD: p.MAD[:0]}
+	received, err := s.transport.Receive(p)
+	if received || s.general == nil {
+		return received, err
 	}
+	s.check("receive", err)
+	return s.general.ReceiveGeneral(p)
+}
+
+func (s *server) check(doing string, err error) {
+	if err == nil {
+		return
+	}
+	err = fmt.Errorf("%s: %w", doing, err)
+	if errors.Is(err, net.ErrClosed) {
+		s.closed = err
+		return
+	}
+	s.agent.now = s.now()
+	s.agent.fail(err)
 }

@@ -7,19 +7,23 @@ import (
 )
 
 var stlPortInfo = series{
-	size: len(stl.PortInfo{}), all: allPorts, units: (*Agent).portUnits,
-	get: (*Agent).getSTLPortInfo, set: (*Agent).setSTLPortInfo,
+	size:    len(stl.PortInfo{}),
+	repeats: allPorts,
+	units:   (*Agent).portUnits,
+	get:     (*Agent).getSTLPortInfo,
+	set:     (*Agent).setSTLPortInfo,
 }
 
 // linkSettings reads a port's settings into the scratch buffer.
 func (a *Agent) linkSettings(n attrs.PortNum) (*stl.PortInfo, error) {
-	return (*stl.PortInfo)(a.scratch), a.readAll(hw.Table{Kind: hw.LinkSettings, Port: n}, a.scratch)
+	err := a.readAll(hw.Table{Kind: hw.LinkSettings, Port: n}, a.scratch)
+	return (*stl.PortInfo)(a.scratch), err
 }
 
 // getSTLPortInfo lays what a hw.Port holds over the link's settings.
 func (a *Agent) getSTLPortInfo(r *request, port int, data []byte) error {
 	n := attrs.PortNum(port)
-	p, err := a.observe(r, n)
+	p, err := a.portForReply(r, n)
 	if err != nil {
 		return err
 	}
@@ -31,36 +35,44 @@ func (a *Agent) getSTLPortInfo(r *request, port int, data []byte) error {
 	out.SetLID(p.LID)
 	out.SetLMC(p.LMC)
 	out.SetCapabilityMask3(a.capMask3())
-	end := p
-	if n == r.end {
-		a.putSTLEndPort(out, r, &p)
-	} else if end, err = a.dev.Port(r.end); err != nil {
-		return err
-	}
-	out.SetMKey(when(!r.hideKey, end.MKey)) // opa-fm expects a switch's key at every port
 	if a.info.HasLink(n) {
 		out.SetVLPreemptCap(a.info.VLArbPreemptCap)
 		out.SetVLArbitrationHighCap(a.info.VLArbHighCap)
 		out.SetVLArbitrationLowCap(a.info.VLArbLowCap)
 	}
 	putSTLLink(out, &p)
+	if n == r.end {
+		a.putSTLEndPort(out, r, &p)
+		return nil
+	}
+	// opa-fm expects a switch's key at every port.
+	end, err := a.dev.Port(r.end)
+	if err != nil {
+		return err
+	}
+	out.SetMKey(r.shownKey(end.MKey))
 	return nil
 }
 
 func (a *Agent) capMask3() stl.CapMask3 {
-	return stl.Cap3SharedSpace | when(a.info.Has(hw.ReceiveVLMapping), stl.Cap3VLr)
+	if a.info.Has(hw.ReceiveVLMapping) {
+		return stl.Cap3SharedSpace | stl.Cap3VLr
+	}
+	return stl.Cap3SharedSpace
 }
 
 func (a *Agent) putSTLEndPort(out *stl.PortInfo, r *request, p *hw.Port) {
+	out.SetMKey(r.shownKey(p.MKey))
 	out.SetMKeyLeasePeriod(p.MKeyLease)
 	out.SetMKeyProtectBits(p.MKeyProtect)
 	out.SetMKeyViolations(a.end(r.end).guard.Violations())
-	out.SetPKeyViolations(p.PKeyViolations)
-	out.SetQKeyViolations(p.QKeyViolations)
+	pkeys, qkeys := a.violations(r.end, p)
+	out.SetPKeyViolations(pkeys)
+	out.SetQKeyViolations(qkeys)
 	out.SetSubnetPrefix(p.Prefix)
 	out.SetMasterSMLID(p.SMLID)
 	out.SetMasterSMSL(p.SMSL)
-	out.SetCapabilityMask(a.stlCapMask(p))
+	out.SetCapabilityMask(a.stlCapMask(r.end, p))
 	out.SetDiagCode(p.DiagCode)
 	out.SetClientReregister(r.reregistered)
 	out.SetMulticastPKeyTrapSuppression(p.MulticastPKeyTrapSuppression)
@@ -71,14 +83,17 @@ func (a *Agent) putSTLEndPort(out *stl.PortInfo, r *request, p *hw.Port) {
 }
 
 // stlCapMask returns the few bits of InfiniBand's mask that Omni-Path kept.
-func (a *Agent) stlCapMask(p *hw.Port) attrs.CapMask {
+func (a *Agent) stlCapMask(n attrs.PortNum, p *hw.Port) attrs.CapMask {
 	const kept = attrs.CapIsSM | attrs.CapAutomaticMigration | attrs.CapCommunicationManagement |
 		attrs.CapDeviceManagement | attrs.CapVendorClass | attrs.CapMaskNotice
-	return a.capMask(p) & kept
+	return a.capMask(n, p) & kept
 }
 
 func putSTLLink(out *stl.PortInfo, p *hw.Port) {
-	up := p.State != attrs.Down
+	if p.State == attrs.Down {
+		p.SpeedActive = 0
+		p.WidthActive = 0
+	}
 	putStates((*stl.PortStates)(out.States()), p)
 	out.SetLinkInitReason(p.InitReason)
 	out.SetLinkDownReason(p.DownReason)
@@ -89,10 +104,10 @@ func putSTLLink(out *stl.PortInfo, p *hw.Port) {
 	out.SetMgmtAllowed(p.MgmtAllowed)
 	out.SetLinkSpeedSupported(stl.NewSpeed(p.SpeedSupported))
 	out.SetLinkSpeedEnabled(stl.NewSpeed(p.SpeedEnabled))
-	out.SetLinkSpeedActive(stl.NewSpeed(when(up, p.SpeedActive)))
+	out.SetLinkSpeedActive(stl.NewSpeed(p.SpeedActive))
 	out.SetLinkWidthSupported(stl.NewWidth(p.WidthSupported))
 	out.SetLinkWidthEnabled(stl.NewWidth(p.WidthEnabled))
-	out.SetLinkWidthActive(stl.NewWidth(when(up, p.WidthActive)))
+	out.SetLinkWidthActive(stl.NewWidth(p.WidthActive))
 	out.SetDowngradeSupported(stl.NewWidth(p.WidthSupported))
 	out.SetDowngradeEnabled(stl.NewWidth(p.DowngradeEnabled))
 	out.SetDowngradeTxActive(stl.NewWidth(p.TxWidth))
@@ -104,4 +119,11 @@ func putSTLLink(out *stl.PortInfo, p *hw.Port) {
 	out.SetPartitionEnforcementOutbound(p.EnforceOutbound)
 }
 
-func laneCount(v attrs.VLs) uint8 { return uint8(min(1<<v>>1, 15)) }
+// laneCount turns InfiniBand's code for 1, 2, 4, 8 or 15 data VLs into their number.
+func laneCount(code attrs.VLs) uint8 {
+	const mostDataVLs = 15
+	if code == 0 {
+		return 0
+	}
+	return uint8(min(1<<(code-1), mostDataVLs))
+}

@@ -12,36 +12,51 @@ import (
 const startsConfiguration = 1 << 9
 
 var stlPortStates = series{
-	size: len(stl.PortStateInfo{}), units: (*Agent).portUnits,
-	get: func(a *Agent, r *request, port int, data []byte) error {
-		p, err := a.observe(r, attrs.PortNum(port))
-		out := (*stl.PortStateInfo)(data)
-		putStates((*stl.PortStates)(out.States()), &p)
-		out.SetDowngradeTxActive(stl.NewWidth(p.TxWidth))
-		out.SetDowngradeRxActive(stl.NewWidth(p.RxWidth))
-		return err
-	},
-	set: func(a *Agent, r *request, port int, data []byte) error {
-		p, err := a.portAfterReply(attrs.PortNum(port))
-		if err != nil {
-			return err
-		}
-		var v verdict
-		return v.or(a.requestStates(&v, r, attrs.PortNum(port), &p, (*stl.PortStates)(data)))
-	},
+	size:  len(stl.PortStateInfo{}),
+	units: (*Agent).portUnits,
+	get:   (*Agent).getPortStateInfo,
+	set:   (*Agent).setPortStateInfo,
 }
 
-// observe reads a port for a reply, after a Get's mark.
-func (a *Agent) observe(r *request, n attrs.PortNum) (hw.Port, error) {
+func (a *Agent) getPortStateInfo(r *request, port int, data []byte) error {
+	p, err := a.portForReply(r, attrs.PortNum(port))
+	if err != nil {
+		return err
+	}
+	out := (*stl.PortStateInfo)(data)
+	putStates((*stl.PortStates)(out.States()), &p)
+	out.SetDowngradeTxActive(stl.NewWidth(p.TxWidth))
+	out.SetDowngradeRxActive(stl.NewWidth(p.RxWidth))
+	return nil
+}
+
+// setPortStateInfo follows __subn_set_opa_psi in hfi1.
+func (a *Agent) setPortStateInfo(r *request, port int, data []byte) error {
+	n := attrs.PortNum(port)
+	p, err := a.portAfterReply(n)
+	if err != nil {
+		return err
+	}
+	change, err := a.stlStateCommand(r, n, &p, (*stl.PortStates)(data))
+	if err != nil {
+		return err
+	}
+	_, err = a.changeState(r, n, change)
+	return err
+}
+
+// portForReply reads a port for a reply. A Get may start its configuration, as
+// in __subn_get_opa_portinfo in hfi1.
+func (a *Agent) portForReply(r *request, n attrs.PortNum) (hw.Port, error) {
 	p, err := a.portAfterReply(n)
 	if err == nil && !r.isSet {
-		err = a.mark(r, n, &p)
+		err = a.startConfiguration(r, n, &p)
 	}
 	return p, err
 }
 
-// mark starts the configuration of port n if the request asks for that.
-func (a *Agent) mark(r *request, n attrs.PortNum, p *hw.Port) error {
+// startConfiguration marks port n, whose state is p, if the request asks for that.
+func (a *Agent) startConfiguration(r *request, n attrs.PortNum, p *hw.Port) error {
 	if r.modifier&startsConfiguration == 0 || p.State != attrs.Init || p.ConfigurationStarted {
 		return nil
 	}
@@ -62,51 +77,67 @@ func putStates(out *stl.PortStates, p *hw.Port) {
 	out.SetOfflineDisabledReason(reason)
 }
 
-// requestStates does what the two state fields of a Set ask of port n.
-func (a *Agent) requestStates(v *verdict, r *request, n attrs.PortNum, p *hw.Port, in *stl.PortStates) error {
-	state, phys := in.PortState(), in.PhysState()
+// stlStateCommand returns what the two state fields of a Set ask of port n, or 0.
+// It follows port_states_transition_allowed and set_port_states in hfi1.
+func (a *Agent) stlStateCommand(r *request, n attrs.PortNum, p *hw.Port, in *stl.PortStates) (hw.Command, error) {
+	state := in.PortState()
+	phys := in.PhysState()
 	if state == attrs.Init || state == attrs.Armed {
-		if err := a.mark(r, n, p); err != nil {
-			return err
+		if err := a.startConfiguration(r, n, p); err != nil {
+			return 0, err
 		}
 	}
-	var c hw.Command
-	switch {
-	case state == p.State && phys == p.Phys: // an echo
-	case phys == 0 || phys == attrs.LinkUp && p.Phys == attrs.LinkUp:
-		c = logicalCommand(v, p, state, n != 0)
-	case v.check(a.info.HasLink(n), "PortPhysicalState") && v.check(state == 0 || state == attrs.Down && p.State == attrs.Down, "PortState"):
-		c = physicalCommand(v, p, phys)
+	if state == p.State && phys == p.Phys {
+		return 0, nil // an echo
 	}
-	if c == 0 {
-		return nil
+	if phys == 0 || phys == attrs.LinkUp && p.Phys == attrs.LinkUp {
+		return logicalCommand(r, n, p, state), nil
 	}
-	return a.changeState(r, n, c)
+	if !r.check(a.info.HasLink(n), "PortPhysicalState") {
+		return 0, nil
+	}
+	staysDown := state == attrs.Down && p.State == attrs.Down
+	if !r.check(state == 0 || staysDown, "PortState") {
+		return 0, nil
+	}
+	return physicalCommand(r, p, phys), nil
 }
 
-// logicalCommand differs from InfiniBand's rules in that a port with a cable
-// waits for its partner, and that only a physical state takes a link down.
-func logicalCommand(v *verdict, p *hw.Port, state attrs.PortState, hasPartner bool) hw.Command {
+// logicalCommand follows logical_transition_allowed in hfi1. Unlike on InfiniBand, a
+// port with a cable waits for its partner, and only a physical state takes a link down.
+func logicalCommand(r *request, n attrs.PortNum, p *hw.Port, state attrs.PortState) hw.Command {
+	hasPartner := n != 0
 	switch {
 	case state == attrs.Down && p.Phys == attrs.Polling:
 		return hw.Poll
 	case state == attrs.Armed && p.State == attrs.Init:
-		return when(v.check(p.ConfigurationStarted || !hasPartner, "IsSMConfigurationStarted"), hw.Arm)
+		if r.check(p.ConfigurationStarted || !hasPartner, "IsSMConfigurationStarted") {
+			return hw.Arm
+		}
 	case state == attrs.Active && p.State == attrs.Armed:
-		return when(v.check(p.NeighborNormal || !hasPartner, "NeighborNormal"), hw.Activate)
+		if r.check(p.NeighborNormal || !hasPartner, "NeighborNormal") {
+			return hw.Activate
+		}
+	case state == attrs.Armed && p.State == attrs.Active:
+		// The port has followed its partner to Active since it was armed.
+	default:
+		r.check(state == 0 || state == p.State, "PortState")
 	}
-	// A port that was armed may have followed its partner to Active since.
-	v.check(state == 0 || state == p.State || state == attrs.Armed && p.State == attrs.Active, "PortState")
 	return 0
 }
 
-func physicalCommand(v *verdict, p *hw.Port, phys attrs.PhysState) hw.Command {
+// physicalCommand follows physical_transition_allowed in hfi1.
+func physicalCommand(r *request, p *hw.Port, phys attrs.PhysState) hw.Command {
 	settled := p.Phys != attrs.Training && p.Phys != attrs.ErrorRecovery
-	switch {
-	case !v.check(settled && (phys == attrs.Polling || phys == attrs.Disabled), "PortPhysicalState"):
+	settable := phys == attrs.Polling || phys == attrs.Disabled
+	if !r.check(settled && settable, "PortPhysicalState") {
 		return 0
+	}
+	switch {
 	case phys == attrs.Disabled:
 		return hw.Disable
+	case p.Phys == attrs.Offline:
+		return 0 // only the hardware can end Offline
 	}
-	return when(p.Phys != attrs.Offline, hw.Poll) // only the hardware can end Offline
+	return hw.Poll
 }

@@ -1,8 +1,6 @@
 package agent
 
 import (
-	"time"
-
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/mkey"
@@ -11,27 +9,30 @@ import (
 
 // raise records a notice at end port n, and queues its trap if there is a
 // manager to send it to.
-func (a *Agent) raise(n attrs.PortNum, notice traps.Notice) error {
+func (a *Agent) raise(n attrs.PortNum, notice traps.Notice) {
 	a.report(&Report{Kind: TrapRaised, Port: n, Notice: notice})
 	if notice.Trap.Type() == attrs.NoticeSubnetManagement && !a.options.GIDTraps {
-		return nil
+		return
 	}
 	end := a.end(n)
 	end.notices.Add(notice)
-	// If the port cannot be read now, sending will find out.
 	p, err := a.dev.Port(n)
+	if err != nil {
+		a.fail(err)
+	}
+	// If the port cannot be read now, sending will find out.
 	if err != nil || a.canTrap(&p) {
 		end.traps.Add(notice)
 	}
-	return err
 }
 
+// canTrap follows qib_send_trap, in which an adapter's port must be Active.
 func (a *Agent) canTrap(p *hw.Port) bool {
 	return p.LID != 0 && p.SMLID != 0 && (a.isSwitch() || p.State == attrs.Active)
 }
 
 // nextTrap writes end port n's next trap into p, if one is due.
-func (a *Agent) nextTrap(now time.Duration, n attrs.PortNum, p *hw.Packet) (bool, error) {
+func (a *Agent) nextTrap(n attrs.PortNum, p *hw.Packet) (bool, error) {
 	queue := &a.end(n).traps
 	if queue.Len() == 0 {
 		return false, nil
@@ -45,39 +46,52 @@ func (a *Agent) nextTrap(now time.Duration, n attrs.PortNum, p *hw.Packet) (bool
 		return false, nil
 	}
 	interval := traps.Interval(port.SubnetTimeout)
-	notice, tid, due := queue.Next(now, interval)
+	notice, tid, due := queue.Next(a.now, interval)
 	if !due {
 		return false, nil
 	}
-	*p = hw.Packet{MAD: p.MAD[:attrs.MADSize], SLID: port.LID, DLID: port.SMLID, SL: port.SMSL, PKey: attrs.DefaultPKey, Port: n, Resend: interval}
-	m := p.MAD
-	clear(m)
-	m.SetBaseVersion(a.dialect.version)
-	m.SetClass(attrs.ClassSubnRouted)
-	m.SetClassVersion(a.dialect.version)
-	m.SetMethod(attrs.MethodTrap)
-	m.SetTID(uint64(tid))
-	m.SetAttributeID(attrs.IDNotice)
-	if err := a.dialect.trap(a, p, notice, port); err != nil {
+	*p = hw.Packet{
+		MAD:  newTrap(p.MAD, a.dialect.subnet(), tid),
+		SLID: port.LID, DLID: port.SMLID, SL: port.SMSL, PKey: attrs.DefaultPKey,
+		Port: n, Resend: interval,
+	}
+	if notice.SMP.MKey != 0 {
+		notice.SMP.MKey = a.showableKey(notice.SMP.MKey)
+	}
+	if err := a.dialect.putTrap(a, p, notice, port); err != nil {
 		return false, err
 	}
 	a.report(&Report{Kind: TrapSent, Port: n, Notice: notice})
 	return true, nil
 }
 
-// repress ends the trap that p names, if p has the right key.
-func (a *Agent) repress(now time.Duration, p *hw.Packet) error {
-	m, n := p.MAD, a.info.EndPort(p.Port)
-	if m.ClassVersion() != m.BaseVersion() {
-		return nil
-	}
-	verdict, err := a.checkKey(now, n, p)
-	if err != nil || verdict == mkey.Violation || m.AttributeID() != attrs.IDNotice {
+// newTrap writes a Trap(Notice) of class c, with no data, into a buffer.
+func newTrap(buffer attrs.MAD, c *class, tid uint32) attrs.MAD {
+	m := buffer[:attrs.MADSize]
+	clear(m)
+	m.SetBaseVersion(c.baseVersion)
+	m.SetClass(c.id)
+	m.SetClassVersion(c.version)
+	m.SetMethod(attrs.MethodTrap)
+	m.SetTID(uint64(tid))
+	m.SetAttributeID(attrs.IDNotice)
+	return m
+}
+
+// repressSMP ends the trap that r names, if r has the right key. See
+// subn_handle_opa_trap_repress in hfi1.
+func (a *Agent) repressSMP(r *request) error {
+	verdict, err := a.checkMKey(r, r.end)
+	if err != nil {
 		return err
 	}
+	if verdict == mkey.Violation || r.id != attrs.IDNotice {
+		return nil
+	}
 	// The kernel's MAD layer overwrites the upper half of a trap's TID.
-	if notice, ok := a.end(n).traps.Repress(uint32(m.TID())); ok {
-		a.report(&Report{Kind: TrapRepressed, Port: n, Notice: notice})
+	tid := uint32(r.packet.MAD.TID())
+	if notice, ok := a.end(r.end).traps.Repress(tid); ok {
+		a.report(&Report{Kind: TrapRepressed, Port: r.end, Notice: notice})
 	}
 	return nil
 }

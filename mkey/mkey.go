@@ -17,6 +17,12 @@ type Lock struct {
 	Lease   time.Duration // 0 never expires
 }
 
+// The protect levels at which a Get with the wrong key is answered.
+const (
+	protectShow = 0
+	protectHide = 1
+)
+
 // Verdict is the outcome of a check.
 type Verdict uint8
 
@@ -34,15 +40,15 @@ type Guard struct {
 }
 
 // Check judges a Get, Set or TrapRepress that carries the offered key. Deal
-// with an expired lease first.
+// with an expired lease first. It follows check_mkey in Linux's qib driver.
 func (g *Guard) Check(now time.Duration, lock Lock, method attrs.Method, offered attrs.MKey) Verdict {
 	switch {
 	case lock.Key == 0 || offered == lock.Key:
 		g.StopLease()
 		return Allow
-	case method == attrs.MethodGet && lock.Protect == 0:
+	case method == attrs.MethodGet && lock.Protect == protectShow:
 		return Allow
-	case method == attrs.MethodGet && lock.Protect == 1:
+	case method == attrs.MethodGet && lock.Protect == protectHide:
 		return AllowHideKey
 	}
 	if g.violations < math.MaxUint16 {

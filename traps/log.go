@@ -16,17 +16,19 @@ func (l *Log) Add(n Notice) { l.queue.Add(n) }
 // Head returns the oldest notice, the number of notices, and the toggle that
 // Remove expects.
 func (l *Log) Head() (n Notice, count int, toggle bool) {
-	if count = l.queue.Len(); count > 0 {
-		n = l.queue.pending[0].Notice
+	if l.queue.Len() == 0 {
+		return Notice{}, 0, l.toggle
 	}
-	return n, count, l.toggle
+	return l.queue.pending[0].Notice, l.queue.Len(), l.toggle
 }
 
 // Remove drops up to count of the oldest notices and flips the toggle. It does
 // nothing if toggle is stale, which makes a repeated Set harmless.
 func (l *Log) Remove(count int, toggle bool) {
-	if toggle == l.toggle {
-		l.queue.pending = slices.Delete(l.queue.pending, 0, min(max(count, 0), l.queue.Len()))
-		l.toggle = !l.toggle
+	if toggle != l.toggle {
+		return
 	}
+	count = min(max(count, 0), l.queue.Len())
+	l.queue.pending = slices.Delete(l.queue.pending, 0, count)
+	l.toggle = !l.toggle
 }

@@ -8,9 +8,16 @@ import (
 // minInterval keeps a SubnetTimeOut of 0, which means 4 us, from flooding the manager.
 const minInterval = 20 * time.Millisecond
 
+// A SubnetTimeOut has five bits, and stands for a unit times two to its power.
+const (
+	timeoutUnit = 4096 * time.Nanosecond
+	timeoutBits = 0x1f
+)
+
 // Interval returns the time between two traps of a port with this SubnetTimeOut.
+// See qib_send_trap in Linux.
 func Interval(subnetTimeout uint8) time.Duration {
-	return max(4096*time.Nanosecond<<(subnetTimeout&31), minInterval)
+	return max(timeoutUnit<<(subnetTimeout&timeoutBits), minInterval)
 }
 
 // Queue holds one end port's unrepressed traps: at most 8 of each security
@@ -19,6 +26,7 @@ type Queue struct {
 	pending  []entry // the one that has waited longest comes first
 	lastSent time.Duration
 	lastTID  uint32
+	passed   uint8 // turns in a row that did not go to the first
 }
 
 type entry struct {
@@ -61,26 +69,45 @@ func (q *Queue) Due(interval time.Duration) (time.Duration, bool) {
 	return q.lastSent + interval, len(q.pending) > 0
 }
 
+// maxPassed is how many turns in a row may go to more urgent traps than the one
+// that has waited longest. It keeps a flood, or a trap that nobody represses,
+// from holding back the others for ever.
+const maxPassed = 3
+
 // Next returns the trap to send now, if one is due: the most urgent, and equals
-// in turn. It stays pending, and keeps its TID when it is sent again.
+// in turn, but at least every fourth time the one that has waited longest. It
+// stays pending, and keeps its TID when it is sent again.
 func (q *Queue) Next(now, interval time.Duration) (n Notice, tid uint32, ok bool) {
-	if due, ok := q.Due(interval); !ok || now < due {
+	due, pending := q.Due(interval)
+	if !pending || now < due {
 		return Notice{}, 0, false
 	}
-	best := 0
-	for i := range q.pending {
-		if q.pending[i].Trap.Type() < q.pending[best].Trap.Type() {
-			best = i
-		}
-	}
-	e := q.pending[best]
+	i := q.takeTurn()
+	e := q.pending[i]
 	if e.tid == 0 {
 		q.lastTID = max(q.lastTID+1, 1)
 		e.tid = q.lastTID
 	}
-	q.pending = append(slices.Delete(q.pending, best, best+1), e)
+	q.pending = slices.Delete(q.pending, i, i+1)
+	q.pending = append(q.pending, e)
 	q.lastSent = now
 	return e.Notice, e.tid, true
+}
+
+// takeTurn returns the index of the trap whose turn it is.
+func (q *Queue) takeTurn() int {
+	urgent := 0
+	for i := range q.pending {
+		if q.pending[i].Trap.Type() < q.pending[urgent].Trap.Type() {
+			urgent = i
+		}
+	}
+	if urgent == 0 || q.passed == maxPassed {
+		q.passed = 0
+		return 0
+	}
+	q.passed++
+	return urgent
 }
 
 // Repress ends the trap that was sent with tid, and returns it. If the same
@@ -101,4 +128,7 @@ func (q *Queue) Repress(tid uint32) (Notice, bool) {
 }
 
 // Clear discards every pending trap.
-func (q *Queue) Clear() { q.pending = q.pending[:0] }
+func (q *Queue) Clear() {
+	q.pending = q.pending[:0]
+	q.passed = 0
+}
