@@ -54,7 +54,7 @@ func (c Client) exchange(ctx context.Context, r *request, got *answer) error {
 	if err != nil {
 		return err
 	}
-	conn, err := net.Dial("unix", c.Address)
+	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: c.Address})
 	if err != nil {
 		return fmt.Errorf("no bench or daemon answers at %s: %w", c.Address, errors.Unwrap(err))
 	}

@@ -41,7 +41,7 @@ func isAbandoned(path string) bool {
 	if err != nil || info.Mode().Type() != os.ModeSocket {
 		return false
 	}
-	conn, err := net.Dial("unix", path)
+	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: path}) // net.Dial would link the DNS resolver
 	if err == nil {
 		_ = conn.Close()
 	}
