@@ -119,7 +119,7 @@ func (d *Daemon) serve(ctx context.Context, helpers *sync.WaitGroup) (err error)
 	}
 
 	info := d.setup.Device.Info()
-	d.log.Info("serving", "type", info.Type, "ports", info.NumPorts, "control", d.started.control)
+	d.log.Info("serving", "type", info.Type, "ports", info.NumPorts, "classes", fmt.Sprint(d.agent.Classes()), "control", d.started.control)
 	d.manager.Notify("READY=1")
 	helpers.Go(func() { d.superviseLoop(ctx) })
 	helpers.Go(func() { d.reloadOnHangUp(ctx) })
@@ -145,12 +145,18 @@ func (d *Daemon) openDevice() (hw.Transport, error) {
 	d.manager.ForgetUnused()
 
 	var err error
-	d.agent, err = agent.New(d.setup.Device, agent.Options{GIDTraps: d.started.gidTraps, Watch: d.report, Log: d.log})
+	d.agent, err = agent.New(d.setup.Device, agent.Options{
+		GIDTraps: d.started.gidTraps,
+		Classes:  d.setup.Classes,
+		Watch:    d.report,
+		Log:      d.log,
+	})
 	if err != nil {
 		return nil, err
 	}
 	transport := d.setup.Transport
 	if d.tally != nil {
+		d.tally.served = d.agent.Classes()
 		transport = newStopwatch(transport, d.tally)
 	}
 	return transport, nil

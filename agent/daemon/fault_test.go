@@ -66,6 +66,8 @@ func TestASlowStartIsReportedAndCanBeStopped(t *testing.T) {
 	}
 	r.launch()
 	r.waitLog(`still starting.*acmeSection\).Open`)
+	_, err := r.tryCtl("status")
+	wantError(t, err, "still starting")
 	r.stop()
 	peertest.Must(t, r.wait())
 }

@@ -43,7 +43,7 @@ func (d *Daemon) superviseLoop(ctx context.Context) {
 	const feedsPerLimit = 3
 	watchdog := systemd.WatchdogLimit()
 	for ctx.Err() == nil {
-		hangAfter := time.Duration(d.loop.hangAfter.Load())
+		hangAfter := d.loop.hangLimit()
 		if !d.probe(ctx, hangAfter) {
 			return
 		}

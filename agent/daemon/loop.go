@@ -32,6 +32,8 @@ func newLoop(ctx context.Context, hangAfter time.Duration) *loop {
 	return l
 }
 
+func (l *loop) hangLimit() time.Duration { return time.Duration(l.hangAfter.Load()) }
+
 func (l *loop) markResponsive() {
 	ctx, end := context.WithCancelCause(context.Background())
 	l.responsive.Store(&responsiveness{Context: ctx, end: end})
@@ -53,7 +55,7 @@ func (l *loop) call(ctx context.Context, fn func() error) error {
 	select {
 	case l.calls <- func() { result <- fn() }:
 	case <-ctx.Done():
-		return ctx.Err()
+		return context.Cause(ctx)
 	case <-l.stopped:
 		return errStopping
 	case <-responsive.Done():

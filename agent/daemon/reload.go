@@ -38,6 +38,7 @@ func (d *Daemon) reload(ctx context.Context) (needRestart []string, err error) {
 		if err != nil {
 			return err
 		}
+		d.agent.SetGIDTraps(next.gidTraps)
 		d.output.configure(next.log)
 		d.loop.hangAfter.Store(int64(next.hangAfter.Duration))
 		return nil

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 
+	"github.com/smad/smad/agent"
 	"github.com/smad/smad/agent/daemon/internal/prom"
 	"github.com/smad/smad/agent/daemon/internal/systemd"
 	"github.com/smad/smad/hw"
@@ -38,6 +39,8 @@ type Setup struct {
 	// Open sets these.
 	Device    hw.Device
 	Transport hw.Transport
+	// Classes are a vendor's own management classes and attributes, if any.
+	Classes []agent.Class
 
 	config     *config
 	manager    *systemd.Manager // nil unless the daemon is starting

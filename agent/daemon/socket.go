@@ -4,20 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
 
-	"github.com/smad/smad/hw"
 	"github.com/smad/smad/internal/ctl"
 )
-
-// nodeName is what status and watch call the daemon's one node.
-const nodeName = "local"
 
 // fullDiskRetry is the time between tries to make the socket on a full disk.
 const fullDiskRetry = time.Second
@@ -66,52 +60,4 @@ func (d *Daemon) bindControlSocket() error {
 	}
 	d.control.Store(server)
 	return nil
-}
-
-// controlTarget is the daemon as its control socket sees it.
-type controlTarget struct{ *Daemon }
-
-// Nodes implements ctl.Target.
-func (t controlTarget) Nodes() []string { return []string{nodeName} }
-
-// Inspect implements ctl.Target.
-func (t controlTarget) Inspect(node string, fn func(hw.Device)) error {
-	if node != nodeName {
-		return fmt.Errorf("a daemon has one node, %q", nodeName)
-	}
-	return t.loop.call(context.Background(), func() error {
-		fn(t.setup.Device)
-		return nil
-	})
-}
-
-// Command implements ctl.Commander.
-func (t controlTarget) Command(ctx context.Context, args []string, out io.Writer) error {
-	if len(args) == 0 {
-		return errors.New("want a command; help lists them")
-	}
-	switch name := strings.ToLower(args[0]); {
-	case name == "help" || name == "?":
-		_, err := fmt.Fprintln(out, ctl.DaemonHelp)
-		return err
-	case name == "reload":
-		return t.reloadCommand(ctx, args[1:], out)
-	}
-	return fmt.Errorf("a daemon has no command %q; help lists them", args[0])
-}
-
-func (t controlTarget) reloadCommand(ctx context.Context, args []string, out io.Writer) error {
-	if len(args) > 0 {
-		return errors.New("reload takes no arguments")
-	}
-	needRestart, err := t.Reload(ctx)
-	if err != nil {
-		return err
-	}
-	text := "reloaded " + t.options.Config + "\n"
-	if len(needRestart) > 0 {
-		text += "these changes need a restart: " + strings.Join(needRestart, ", ") + "\n"
-	}
-	_, err = io.WriteString(out, text)
-	return err
 }

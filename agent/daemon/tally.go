@@ -3,7 +3,6 @@ package daemon
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -16,9 +15,12 @@ import (
 // tally counts the agent's reports. It allocates only for a new series.
 type tally struct {
 	smpReplies *prom.Histogram
+	gmpReplies *prom.Histogram // of all the classes on QP 1
+	served     []attrs.Class   // on QP 1; it is set before the first request
 
 	mu           sync.Mutex
 	answers      map[answerKey]*answerSeries
+	drops        map[dropKey]uint64
 	traps        map[trapKey]uint64
 	leases       uint64
 	deviceErrors uint64
@@ -27,14 +29,22 @@ type tally struct {
 // answerKey names a series of replies. A sender can make up any method and
 // attribute, so those that the agent did not take up are left 0.
 type answerKey struct {
+	class     attrs.Class
 	method    attrs.Method
 	attribute attrs.ID
 	status    attrs.Status
 }
 
 type answerSeries struct {
+	name   string
 	labels []string
 	count  uint64
+}
+
+// dropKey names a series of MADs dropped on QP 1. A class that is not served is left 0.
+type dropKey struct {
+	class  attrs.Class
+	reason string
 }
 
 type trapKey struct {
@@ -43,7 +53,13 @@ type trapKey struct {
 }
 
 func newTally() *tally {
-	return &tally{smpReplies: newReplyHistogram(), answers: map[answerKey]*answerSeries{}, traps: map[trapKey]uint64{}}
+	return &tally{
+		smpReplies: newReplyHistogram(),
+		gmpReplies: newReplyHistogram(),
+		answers:    map[answerKey]*answerSeries{},
+		drops:      map[dropKey]uint64{},
+		traps:      map[trapKey]uint64{},
+	}
 }
 
 // newReplyHistogram returns buckets that end at every second RespTimeValue.
@@ -62,6 +78,12 @@ func (t *tally) count(r *agent.Report) {
 	switch r.Kind {
 	case agent.Answered:
 		t.seriesOf(r).count++
+	case agent.Dropped:
+		key := dropKey{reason: r.Field}
+		if slices.Contains(t.served, r.Class) {
+			key.class = r.Class
+		}
+		t.drops[key]++
 	case agent.LeaseExpired:
 		t.leases++
 	case agent.Failed:
@@ -72,7 +94,7 @@ func (t *tally) count(r *agent.Report) {
 }
 
 func (t *tally) seriesOf(r *agent.Report) *answerSeries {
-	key := answerKey{status: r.Status}
+	key := answerKey{class: r.Class, status: r.Status}
 	if r.Method == attrs.MethodGet || r.Method == attrs.MethodSet {
 		key.method = r.Method
 	}
@@ -81,13 +103,13 @@ func (t *tally) seriesOf(r *agent.Report) *answerSeries {
 	}
 	series := t.answers[key]
 	if series == nil {
-		series = &answerSeries{labels: key.labels(r)}
+		series = key.newSeries(r)
 		t.answers[key] = series
 	}
 	return series
 }
 
-func (key answerKey) labels(r *agent.Report) []string {
+func (key answerKey) newSeries(r *agent.Report) *answerSeries {
 	method := "other"
 	if key.method != 0 {
 		method = key.method.String()
@@ -96,23 +118,28 @@ func (key answerKey) labels(r *agent.Report) []string {
 	if key.attribute != 0 {
 		attribute = r.AttributeName()
 	}
-	return []string{"method", method, "attribute", attribute, "status", fmt.Sprintf("0x%04x", uint16(key.status))}
+	labels := []string{"method", method, "attribute", attribute, "status", fmt.Sprintf("0x%04x", uint16(key.status))}
+	if key.class.IsSMP() {
+		return &answerSeries{name: "smad_smps_total", labels: labels}
+	}
+	return &answerSeries{name: "smad_gmps_total", labels: append([]string{"class", key.class.String()}, labels...)}
 }
 
 func (t *tally) addTo(page *prom.Page) {
 	page.Histogram("smad_reply_seconds", t.smpReplies)
+	page.Histogram("smad_gmp_reply_seconds", t.gmpReplies)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	page.Counter("smad_lease_expiries_total", t.leases)
 	page.Counter("smad_device_errors_total", t.deviceErrors)
 
-	byLabels := func(a, b *answerSeries) int { return slices.Compare(a.labels, b.labels) }
-	for _, series := range slices.SortedFunc(maps.Values(t.answers), byLabels) {
-		page.Counter("smad_smps_total", series.count, series.labels...)
+	for _, series := range t.answers {
+		page.Counter(series.name, series.count, series.labels...)
 	}
-	for _, key := range slices.SortedFunc(maps.Keys(t.traps), trapKey.compare) {
+	t.addDrops(page)
+	for key, count := range t.traps {
 		event := strings.TrimPrefix(key.event.String(), "trap-")
-		page.Counter("smad_traps_total", t.traps[key], "trap", fmt.Sprint(uint16(key.trap)), "event", event)
+		page.Counter("smad_traps_total", count, "trap", fmt.Sprint(uint16(key.trap)), "event", event)
 	}
 	page.Counter("smad_violations_total", t.raised(attrs.TrapBadMKey), "key", "m_key")
 	page.Counter("smad_violations_total", t.raised(attrs.TrapBadPKey)+t.raised(attrs.TrapSwitchBadPKey), "key", "p_key")
@@ -123,6 +150,21 @@ func (t *tally) raised(trap attrs.Trap) uint64 {
 	return t.traps[trapKey{trap: trap, event: agent.TrapRaised}]
 }
 
-func (key trapKey) compare(other trapKey) int {
-	return cmp.Or(cmp.Compare(key.trap, other.trap), cmp.Compare(key.event, other.event))
+// dropReasons turns the agent's reasons into labels. Any other is a vendor's key.
+var dropReasons = map[string]string{"PortState": "port_state", "P_Key": "p_key", "Q_Key": "q_key", "CC_Key": "cc_key"}
+
+func (t *tally) addDrops(page *prom.Page) {
+	var badCCKeys uint64
+	for key, count := range t.drops {
+		class := "other"
+		if key.class != 0 {
+			class = key.class.String()
+		}
+		reason := cmp.Or(dropReasons[key.reason], "class_key")
+		page.Counter("smad_gmps_dropped_total", count, "class", class, "reason", reason)
+		if reason == "cc_key" {
+			badCCKeys += count
+		}
+	}
+	page.Counter("smad_violations_total", badCCKeys, "key", "cc_key")
 }

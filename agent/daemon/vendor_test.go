@@ -130,6 +130,9 @@ func TestAVendorsModuleGetsTheWholeDaemon(t *testing.T) {
 	port.SetMKeyProtectBits(hideReads)
 	v.request(lock, 0)
 
+	v.ctl("port", "2", "disable")
+	v.ctl("describe", `"big" switch`)
+
 	daemon.Kill()
 	daemon = v.start()
 	v.send(getNodeInfo(), 0) // it is not answered
@@ -137,7 +140,7 @@ func TestAVendorsModuleGetsTheWholeDaemon(t *testing.T) {
 	if reply.AttributeID() != attrs.IDPKeyTable || !strings.HasPrefix(string(reply.Data()), partition) {
 		t.Errorf("after the restart came %v with %x", reply, reply.Data())
 	}
-	peertest.WantText(t, v.ctl("status"), "5 Down", "M_Key set at level 2")
+	peertest.WantText(t, v.ctl("status"), "5 Down", "Down/Disabled", `"\"big\" switch"`, "M_Key set at level 2")
 
 	v.write("acmed.toml", strings.Replace(configured, "5", "6", 1))
 	daemon.Signal(syscall.SIGHUP)

@@ -18,6 +18,7 @@ type Event struct {
 	GID       string        `json:"gid,omitempty"`
 	State     string        `json:"state,omitempty"`
 	Physical  string        `json:"physical_state,omitempty"`
+	Class     string        `json:"class,omitempty"` // unless it is an SMP
 	Attribute string        `json:"attribute,omitempty"`
 	Status    attrs.Status  `json:"status,omitempty"`
 	Field     string        `json:"field,omitempty"`
@@ -38,9 +39,9 @@ func newEvent(at time.Time, node string, r *agent.Report) *Event {
 	switch {
 	case r.Kind == agent.Answered:
 		e.Kind = "refused"
-		e.Attribute = r.AttributeName()
-		e.Status = r.Status
-		e.Field = r.Field
+		e.setRequest(r)
+	case r.Kind == agent.Dropped:
+		e.setRequest(r)
 	case r.Kind == agent.StateChanged:
 		e.State = r.State.String()
 		e.Physical = r.Phys.String()
@@ -50,6 +51,15 @@ func newEvent(at time.Time, node string, r *agent.Report) *Event {
 		e.GID = r.Notice.GID.String()
 	}
 	return e
+}
+
+func (e *Event) setRequest(r *agent.Report) {
+	if !r.Class.IsSMP() {
+		e.Class = r.Class.String()
+	}
+	e.Attribute = r.AttributeName()
+	e.Status = r.Status
+	e.Field = r.Field
 }
 
 func lostEvents(count uint64) *Event {

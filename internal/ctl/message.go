@@ -13,7 +13,7 @@ import (
 
 // DaemonHelp lists a daemon's commands.
 const DaemonHelp = `  status          the node and each of its ports
-  watch           traps, state changes and refused Sets, as they happen
+  watch           traps, state changes, refused Sets and dropped MADs, as they happen
   port N enable   let a disabled port train again
   port N disable  take a port's link down, and keep it down
   port N reset    drop a port's link, and train it again

@@ -204,7 +204,12 @@ func (s *Server) status(only string, out *json.Encoder) error {
 func (s *Server) inspect(name string) (*Node, error) {
 	var node *Node
 	var readErr error
-	err := s.target.Inspect(name, func(device hw.Device) { node, readErr = readNode(name, device) })
+	err := s.target.Inspect(name, func(device hw.Device) {
+		node, readErr = readNode(name, device)
+		if lister, ok := s.target.(ClassLister); ok && readErr == nil {
+			node.setClasses(lister.Classes())
+		}
+	})
 	if err != nil {
 		return nil, err
 	}

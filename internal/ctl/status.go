@@ -12,6 +12,8 @@ type Node struct {
 	GUID        string `json:"guid"`
 	Description string `json:"description"`
 	Ports       []Port `json:"ports"`
+	// Classes are those that a daemon answers on QP 1.
+	Classes []string `json:"classes,omitempty"`
 }
 
 // Port is one port in status.
@@ -26,7 +28,7 @@ type Port struct {
 	*OPALink
 }
 
-// EndPort is what only a port with a LID has. It never holds the M_Key.
+// EndPort is what only a port with a LID has. It never holds a key.
 type EndPort struct {
 	GUID        string    `json:"guid"`
 	LID         attrs.LID `json:"lid"`
@@ -35,6 +37,7 @@ type EndPort struct {
 	IsSM        bool      `json:"is_sm"`
 	MKeySet     bool      `json:"m_key_set"`
 	MKeyProtect uint8     `json:"m_key_protect"`
+	CCKeySet    bool      `json:"cc_key_set,omitempty"`
 }
 
 // unknown is the state of a port that could not be read.
@@ -53,14 +56,35 @@ func readNode(name string, device hw.Device) (*Node, error) {
 		Description: state.Description.String(),
 	}
 	for n := range info.Ports() {
-		p, err := device.Port(n)
+		port, err := readPort(device, &info, n)
 		if err != nil {
-			node.Ports = append(node.Ports, Port{Port: n, State: unknown, Physical: unknown, Error: err.Error()})
-			continue
+			port = Port{Port: n, State: unknown, Physical: unknown, Error: err.Error()}
 		}
-		node.Ports = append(node.Ports, newPort(&info, n, &p))
+		node.Ports = append(node.Ports, port)
 	}
 	return node, nil
+}
+
+func (n *Node) setClasses(classes []attrs.Class) {
+	for _, class := range classes {
+		n.Classes = append(n.Classes, class.String())
+	}
+}
+
+func readPort(device hw.Device, info *hw.Info, n attrs.PortNum) (Port, error) {
+	p, err := device.Port(n)
+	if err != nil {
+		return Port{}, err
+	}
+	port := newPort(info, n, &p)
+	keyTable := hw.Table{Kind: hw.CongestionKey, Port: n}
+	if port.EndPort == nil || info.TableSize(keyTable) == 0 {
+		return port, nil
+	}
+	var key attrs.CongestionKeyInfo
+	err = device.ReadTable(keyTable, 0, key[:])
+	port.CCKeySet = key.Key() != 0
+	return port, err
 }
 
 func newPort(info *hw.Info, n attrs.PortNum, p *hw.Port) Port {

@@ -22,6 +22,9 @@ func printStatus(out io.Writer, nodes []*Node) error {
 		for _, p := range nodes[0].Ports {
 			fmt.Fprintf(table, "%d\t%s/%s\t%s%s\t%s\n", p.Port, p.State, p.Physical, p.Width, p.Speed, p.notes())
 		}
+		if classes := nodes[0].Classes; classes != nil {
+			fmt.Fprintln(table, "\nOn QP 1 it answers", strings.Join(classes, ", "))
+		}
 	}
 	return table.Flush()
 }
@@ -72,6 +75,9 @@ func (p *EndPort) addressNote() string {
 	note := fmt.Sprintf("LID %d, LMC %d, manager at LID %d", p.LID, p.LMC, p.SMLID)
 	if p.MKeySet {
 		note += fmt.Sprintf(", M_Key set at level %d", p.MKeyProtect)
+	}
+	if p.CCKeySet {
+		note += ", CC_Key set"
 	}
 	if p.IsSM {
 		note += ", IsSM"

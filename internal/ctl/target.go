@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 
+	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 )
 
@@ -27,6 +28,12 @@ type Console interface {
 // Commander is a target that reads its commands as words: a daemon.
 type Commander interface {
 	Command(ctx context.Context, args []string, out io.Writer) error
+}
+
+// ClassLister is a target that knows which classes its node answers on QP 1.
+// Classes is called within Inspect.
+type ClassLister interface {
+	Classes() []attrs.Class
 }
 
 // UmadHost is a target that offers its own port to smad exec.

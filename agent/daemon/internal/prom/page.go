@@ -62,6 +62,9 @@ func (p *Page) Bytes() []byte {
 	for _, name := range slices.Sorted(maps.Keys(p.families)) {
 		f := p.families[name]
 		fmt.Fprintf(&text, "# HELP %s\n# TYPE %[1]s %s\n", name, f.kind)
+		if f.kind != "histogram" { // whose buckets go by size
+			slices.Sort(f.lines)
+		}
 		for _, line := range f.lines {
 			text.WriteString(line)
 		}

@@ -24,8 +24,8 @@ func TestPageText(t *testing.T) {
 a 0.25
 # HELP b_total
 # TYPE b_total counter
-b_total{text="\"a\\\n` + "\ufffd" + `"} 18446744073709551615
 b_total{text=""} 2
+b_total{text="\"a\\\n` + "\ufffd" + `"} 18446744073709551615
 # HELP c_seconds
 # TYPE c_seconds histogram
 c_seconds_bucket{k="v",le="0.5"} 1
