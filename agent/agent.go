@@ -18,6 +18,7 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/internal/perf"
 	"github.com/smad/smad/mkey"
 	"github.com/smad/smad/traps"
 )
@@ -47,6 +48,7 @@ type Agent struct {
 	dev         hw.Device
 	committer   hw.Committer   // nil if the device is none
 	eventFailer hw.EventFailer // likewise
+	perf        *perf.Agent    // nil if the device counts nothing
 	info        hw.Info
 	options     Options
 	dialect     *dialect
@@ -128,7 +130,8 @@ func (a *Agent) survey() error {
 	if node.PortStateChange && a.isSwitch() {
 		a.raise(0, traps.Notice{Trap: attrs.TrapLinkState})
 	}
-	return nil
+	a.perf, err = perf.New(a.dev, &a.info)
+	return err
 }
 
 func (a *Agent) isSwitch() bool { return a.info.Type == attrs.Switch }

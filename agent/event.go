@@ -89,6 +89,9 @@ func (a *Agent) raiseEverywhere(n traps.Notice) {
 
 // onReset forgets all that belonged to the device's life before its reset.
 func (a *Agent) onReset() {
+	if a.perf != nil {
+		a.perf.Reset()
+	}
 	a.localStateChange = false
 	for n := range a.info.Ports() {
 		a.onPortReset(n)

@@ -12,7 +12,6 @@ import (
 // droppedMADs counts what the agent has dropped on an end port's QP 1. The two
 // violation counts add to the device's own, and stop at 0xffff.
 type droppedMADs struct {
-	total    uint64
 	badPKeys uint16
 	badQKeys uint16
 }
@@ -21,7 +20,6 @@ type droppedMADs struct {
 func (a *Agent) handleGeneral(p *hw.Packet) bool {
 	replyKey, admitted := a.admitGeneral(p)
 	if !admitted {
-		a.end(p.Port).dropped.total++
 		return false
 	}
 	m := p.MAD
@@ -57,7 +55,7 @@ func (a *Agent) admitGeneral(p *hw.Packet) (attrs.PKey, bool) {
 		return 0, false
 	}
 	// What the port's own software sends to it needs no link.
-	loopedBack := p.Local || p.SLID == p.DLID
+	loopedBack := isLoopedBack(p)
 	if port.State != attrs.Active && a.info.HasLink(n) && !loopedBack {
 		a.reportDropped(p, "PortState")
 		return 0, false
@@ -82,6 +80,9 @@ func (a *Agent) admitGeneral(p *hw.Packet) (attrs.PKey, bool) {
 	}
 	return key, true
 }
+
+// isLoopedBack reports whether p is from the end port that it has reached.
+func isLoopedBack(p *hw.Packet) bool { return p.Local || p.SLID == p.DLID }
 
 // findPKey returns the entry of end port n's table that admits a key, or 0. Two
 // limited members may not talk, but a port may always talk to itself.

@@ -7,7 +7,7 @@ import (
 
 var infiniBand = dialect{
 	scratchSize: blockSize,
-	classes:     []*class{&ibSubnet},
+	classes:     []*class{&ibSubnet, &ibPerformance},
 	putTrap:     (*Agent).putIBTrap,
 }
 

@@ -20,6 +20,7 @@ func (a *Agent) Poll(now time.Duration, p *hw.Packet) bool {
 	a.now = now
 	a.dropLinks()
 	a.takeEvents()
+	a.pollCounters()
 	if now < a.retryAt {
 		return false
 	}
@@ -92,6 +93,9 @@ func (a *Agent) NextWake() (at time.Duration, ok bool) {
 	}
 	wake.at = max(wake.at, a.retryAt)
 	wake.add(a.eventsDue.at, a.eventsDue.pending)
+	if a.perf != nil {
+		wake.add(a.perf.NextWake())
+	}
 	for _, drop := range a.linkDrops {
 		wake.add(drop.at, true)
 	}

@@ -8,7 +8,7 @@ import (
 
 var omniPath = dialect{
 	scratchSize: len(stl.PortInfo{}),
-	classes:     []*class{&stlSubnet, &stlProbe},
+	classes:     []*class{&stlSubnet, &stlProbe, &stlPerformance, &ibPerformance},
 	putTrap:     (*Agent).putSTLTrap,
 }
 

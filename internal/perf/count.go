@@ -60,6 +60,14 @@ func (a *Agent) newBatch() *batch {
 	return a.batch
 }
 
+func (a *Agent) batchOfCounters(counters []hw.Counter) *batch {
+	b := a.newBatch()
+	for _, c := range counters {
+		b.add(c, a.describe(c))
+	}
+	return b
+}
+
 // add puts a counter in the batch, unless it is there or the device lacks it.
 func (b *batch) add(c hw.Counter, info *hw.CounterInfo) {
 	if info == nil || slices.Contains(b.which[:b.size], c) {
@@ -174,10 +182,7 @@ func subtract(x, y uint64) uint64 { return x - min(y, x) }
 // nil, after each batch.
 func (a *Agent) readEverywhere(counters []hw.Counter, then func(attrs.PortNum, *batch)) error {
 	for some := range slices.Chunk(counters, maxBatch) {
-		b := a.newBatch()
-		for _, c := range some {
-			b.add(c, a.describe(c))
-		}
+		b := a.batchOfCounters(some)
 		for port := range a.info.Ports() {
 			if err := a.read(port, b); err != nil {
 				return err

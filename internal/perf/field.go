@@ -2,6 +2,7 @@ package perf
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -132,6 +133,27 @@ func (a *Agent) readAndClear(port attrs.PortNum, fields []field, b *batch, selec
 	return nil
 }
 
+// ReadCounters gives counters as the 64-bit fields show them.
+func (a *Agent) ReadCounters(port attrs.PortNum, which []hw.Counter, values []uint64) error {
+	if !a.info.HasPort(port) {
+		return fmt.Errorf("no port %d", port)
+	}
+	if err := a.ready(); err != nil {
+		return err
+	}
+	for some := range slices.Chunk(which, maxBatch) {
+		b := a.batchOfCounters(some)
+		if err := a.read(port, b); err != nil {
+			return err
+		}
+		for i, c := range some {
+			values[i] = a.value(port, &field{counter: c, width: 64}, b)
+		}
+		values = values[len(some):]
+	}
+	return nil
+}
+
 // SetCounter makes the field named Attribute.Field count on from a value, and
 // returns what it showed before.
 func (a *Agent) SetCounter(port attrs.PortNum, name string, value uint64) (uint64, error) {
@@ -141,6 +163,9 @@ func (a *Agent) SetCounter(port attrs.PortNum, name string, value uint64) (uint6
 	}
 	if !a.info.HasPort(port) || a.describe(f.counter) == nil {
 		return 0, fmt.Errorf("port %d has no counter %s", port, name)
+	}
+	if err := a.ready(); err != nil {
+		return 0, err
 	}
 	b := a.batchOf([]field{f})
 	if err := a.read(port, b); err != nil {

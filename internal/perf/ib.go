@@ -20,8 +20,8 @@ const (
 	cap2ExtendedErrors = 1 << 1
 )
 
-// ibDataOffset is where the attribute starts in the MAD.
-const ibDataOffset = 64
+// IBDataOffset is where the attribute starts in a MAD of InfiniBand's format.
+const IBDataOffset = 64
 
 // Places in an attribute, in bytes.
 const (
@@ -37,7 +37,7 @@ const (
 const allPorts = 0xff
 
 func (a *Agent) answerIB(now time.Duration, end attrs.PortNum, m attrs.MAD) error {
-	data := m[ibDataOffset:]
+	data := m[IBDataOffset:]
 	id := m.AttributeID()
 	isSet := m.Method() == attrs.MethodSet
 	switch {

@@ -17,6 +17,9 @@ type Agent struct {
 	counting hw.Counting
 	counters []hw.CounterInfo
 
+	startAtZero bool // as the device promises
+	needsZero   bool // startFromZero has yet to succeed
+
 	// These stay nil until they are needed, which on a large bench is seldom.
 	batch  *batch
 	counts map[portCounter]count
@@ -39,14 +42,12 @@ func New(dev hw.Device, info *hw.Info) (*Agent, error) {
 	if err := set.Validate(); err != nil {
 		return nil, err
 	}
-	a := &Agent{dev: dev, info: info, counting: counting, counters: set.Counters}
+	a := &Agent{dev: dev, info: info, counting: counting, counters: set.Counters, startAtZero: set.StartAtZero}
 	if err := a.planPolls(); err != nil {
 		return nil, err
 	}
-	if set.StartAtZero {
-		return a, nil
-	}
-	if err := a.startFromZero(); err != nil {
+	a.Reset()
+	if err := a.ready(); err != nil {
 		return nil, err
 	}
 	return a, nil
@@ -75,6 +76,9 @@ const responseTime = 18
 // has checked the versions, and writes the reply's header. The error is a
 // *Refusal or the device's.
 func (a *Agent) Answer(now time.Duration, end attrs.PortNum, p *hw.Packet) error {
+	if err := a.ready(); err != nil {
+		return err
+	}
 	if p.MAD.BaseVersion() == attrs.VersionSTL {
 		return a.answerSTL(end, p)
 	}
@@ -101,11 +105,26 @@ func (a *Agent) NextWake() (time.Duration, bool) {
 	return a.poller.due, true
 }
 
-// Reset forgets the counts, clears and sample of a device that is back at power-on.
+// Reset forgets the counts, clears and sample of a device that is back at
+// power-on. Every counter reads 0 again, even if the hardware has kept it.
 func (a *Agent) Reset() {
 	a.counts = nil
 	a.marks = nil
 	a.sample = nil
+	a.needsZero = !a.startAtZero
+	_ = a.ready() // the next reader tries again, and gets the error
+}
+
+// ready must succeed before any counter is shown.
+func (a *Agent) ready() error {
+	if !a.needsZero {
+		return nil
+	}
+	if err := a.startFromZero(); err != nil {
+		return err
+	}
+	a.needsZero = false
+	return nil
 }
 
 // selectPort returns the port that a request numbers. An adapter reads 0 as the
