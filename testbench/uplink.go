@@ -14,80 +14,101 @@ import (
 // Uplink cables a free port to a netdev, behind which is a soft switch's port
 // or, with roce, an rxe device. It needs the RealTime option.
 func (b *Bench) Uplink(node string, port attrs.PortNum, netdev string, roce bool) error {
-	n, _, err := b.fabric.Lookup(node)
-	switch o := b.service.options; {
-	case err != nil:
-		return err
-	case !o.RealTime:
-		return errors.New("an uplink needs the RealTime option")
-	case o.OmniPath:
-		return errors.New("an uplink carries only InfiniBand")
-	case n.Port(port) == nil:
-		return fmt.Errorf("%q has no port %d", n.ID, port)
-	}
-	w := &wire{port: n.Port(port), log: b.service.options.Log.With("netdev", netdev)}
-	b.fabric.Do(func() { // the cable's goroutines wait until it is plugged in
-		if err = w.port.CheckFree(); err != nil {
-			return
-		}
+	return b.plugUplink(node, port, func(p *fabric.Port) error {
+		w := &netdevWire{port: p, roce: roce, log: b.service.options.Log.With("netdev", netdev)}
+		var err error
 		w.Cable, err = uplink.Open(uplink.Config{Netdev: netdev, RoCE: roce, Receive: w.receive, CarrierChanged: w.carrierChanged})
 		if err != nil {
-			return
+			return err
 		}
 		b.service.closers = append(b.service.closers, w.close)
-		w.port.Update(func(p *hw.Port) { w.limit(p, roce) })
-		err = w.port.Plug(w)
+		p.Update(w.limit)
+		return p.Plug(w)
+	})
+}
+
+// plugUplink finds a free port, and calls plug under the fabric's lock. So a
+// cable's goroutines wait until it is plugged in.
+func (b *Bench) plugUplink(node string, port attrs.PortNum, plug func(*fabric.Port) error) error {
+	if !b.service.options.RealTime {
+		return errors.New("an uplink needs the RealTime option")
+	}
+	if b.service.options.OmniPath {
+		return errors.New("an uplink carries only InfiniBand")
+	}
+	var err error
+	b.fabric.Do(func() {
+		var p *fabric.Port
+		p, err = b.freePort(node, port)
+		if err == nil {
+			err = plug(p)
+		}
 	})
 	return err
 }
 
-// wire implements fabric.Wire.
-type wire struct {
+func (b *Bench) freePort(node string, port attrs.PortNum) (*fabric.Port, error) {
+	n, _, err := b.fabric.Find(node)
+	if err != nil {
+		return nil, err
+	}
+	p := n.Port(port)
+	if p == nil {
+		return nil, fmt.Errorf("%q has no port %d", n.ID, port)
+	}
+	return p, p.CheckFree()
+}
+
+// netdevWire implements fabric.Wire.
+type netdevWire struct {
 	*uplink.Cable
 	port    *fabric.Port
+	roce    bool
 	log     *slog.Logger
 	failing bool
 }
 
 // limit makes the port claim no more than its cable carries. A manager would
 // otherwise have to bounce the link to lower its MTU and VLs.
-func (w *wire) limit(p *hw.Port, roce bool) {
-	p.MTUCap, p.VLCap = min(p.MTUCap, w.MTU()), attrs.VLs1
-	p.NeighborMTU, p.OperationalVLs = p.MTUCap, p.VLCap
-	if !roce { // a soft switch's nominal rate
-		p.WidthSupported, p.WidthEnabled, p.SpeedSupported, p.SpeedEnabled = attrs.Width4x, attrs.Width4x, attrs.SDR, attrs.SDR
+func (w *netdevWire) limit(p *hw.Port) {
+	p.MTUCap = min(p.MTUCap, w.MTU())
+	p.NeighborMTU = p.MTUCap
+	p.VLCap = attrs.VLs1
+	p.OperationalVLs = attrs.VLs1
+	if w.roce {
+		return
 	}
+	// A soft switch's nominal rate.
+	p.WidthSupported = attrs.Width4x
+	p.WidthEnabled = attrs.Width4x
+	p.SpeedSupported = attrs.SDR
+	p.SpeedEnabled = attrs.SDR
 }
 
-func (w *wire) Transmit(p *fabric.Packet) {
+func (w *netdevWire) Transmit(p *fabric.Packet) {
 	d := p.Datagram()
 	w.check(w.Send(&d))
 }
 
-func (w *wire) SetEnabled(on bool) { w.check(w.Cable.SetEnabled(on)) }
+func (w *netdevWire) SetEnabled(on bool) { w.check(w.Cable.SetEnabled(on)) }
 
 // check logs the first of a run of errors.
-func (w *wire) check(err error) {
+func (w *netdevWire) check(err error) {
 	if err != nil && !w.failing {
 		w.log.Error("the uplink failed", "err", err)
 	}
 	w.failing = err != nil
 }
 
-func (w *wire) receive(d *attrs.Datagram) {
-	p := &fabric.Packet{SourceQP: d.SourceQP, DestQP: d.DestQP, QKey: d.QKey}
-	p.SLID, p.DLID, p.PKey, p.SL = d.SLID, d.DLID, d.PKey, d.SL
-	if m := attrs.MAD(d.Payload); d.DestQP <= 1 && m.Valid() {
-		p.MAD = m
-		p = p.Clone()
-	}
+func (w *netdevWire) receive(d *attrs.Datagram) {
+	p := fabric.FromDatagram(d)
 	w.do(func() { w.port.Receive(p) })
 }
 
-func (w *wire) carrierChanged() { w.do(w.port.CarrierChanged) }
+func (w *netdevWire) carrierChanged() { w.do(w.port.CarrierChanged) }
 
 // do runs fn under the fabric's lock, unless opening the cable failed.
-func (w *wire) do(fn func()) {
+func (w *netdevWire) do(fn func()) {
 	w.port.Node.Fabric.Do(func() {
 		if w.Cable != nil {
 			fn()
@@ -95,7 +116,7 @@ func (w *wire) do(fn func()) {
 	})
 }
 
-func (w *wire) close() {
+func (w *netdevWire) close() {
 	if dropped := w.Dropped(); dropped > 0 {
 		w.log.Warn("the uplink dropped frames that held no sound datagram", "count", dropped)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -9,23 +10,38 @@ import (
 	"github.com/smad/smad/testbench"
 )
 
-// A node's name may hold colons; a netdev's cannot.
-var uplinkFlag = regexp.MustCompile(`^(.+):(\d+)=((?i:roce):)?([^:]+)$`)
+// A node's name and a path may hold colons; a netdev's name cannot.
+var (
+	socketUplink = regexp.MustCompile(`^(?P<node>.+?):(?P<port>\d+)=(?i:unix):(?P<path>.+)$`)
+	netdevUplink = regexp.MustCompile(`^(?P<node>.+):(?P<port>\d+)=(?P<roce>(?i:roce):)?(?P<netdev>[^:]+)$`)
+)
 
 // attachUplinks carries out each --uplink flag.
 func attachUplinks(bench *testbench.Bench, flags []string) error {
 	for _, flag := range flags {
-		parts := uplinkFlag.FindStringSubmatch(flag)
-		if parts == nil {
-			return fmt.Errorf("--uplink=%s: want NODE:PORT=NETDEV or NODE:PORT=roce:NETDEV", flag)
-		}
-		port, err := strconv.ParseUint(parts[2], 10, 8)
-		if err != nil {
-			return fmt.Errorf("--uplink=%s: no node has a port %s", flag, parts[2])
-		}
-		if err := bench.Uplink(parts[1], attrs.PortNum(port), parts[4], parts[3] != ""); err != nil {
+		if err := attachUplink(bench, flag); err != nil {
 			return fmt.Errorf("--uplink=%s: %w", flag, err)
 		}
 	}
 	return nil
+}
+
+func attachUplink(bench *testbench.Bench, flag string) error {
+	form := netdevUplink
+	if socketUplink.MatchString(flag) {
+		form = socketUplink
+	}
+	parts := form.FindStringSubmatch(flag)
+	if parts == nil {
+		return errors.New("want NODE:PORT=NETDEV, NODE:PORT=roce:NETDEV or NODE:PORT=unix:PATH")
+	}
+	part := func(name string) string { return parts[form.SubexpIndex(name)] }
+	port, err := strconv.ParseUint(part("port"), 10, 8)
+	if err != nil {
+		return fmt.Errorf("no node has a port %s", part("port"))
+	}
+	if form == socketUplink {
+		return bench.UplinkSocket(part("node"), attrs.PortNum(port), part("path"))
+	}
+	return bench.Uplink(part("node"), attrs.PortNum(port), part("netdev"), part("roce") != "")
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/smad/smad/hw/internal/encap"
 	"github.com/smad/smad/hw/internal/netdev"
 	"github.com/smad/smad/hw/internal/tc"
+	"github.com/smad/smad/hw/internal/ud"
 )
 
 // route is the way back to a peer. The zero value leads to all on the link.
@@ -56,7 +57,7 @@ func (d *Device) accept(frame []byte, p *hw.Packet) *atomic.Uint64 {
 	var datagram attrs.Datagram
 	from, to, err := encap.ParseRoCE(frame, &datagram)
 	switch {
-	case err != nil || !encap.ForSmad(&datagram) || !encap.ToMAD(&datagram, port, p):
+	case err != nil || !encap.ForSmad(&datagram) || !ud.ToMAD(&datagram, port, p):
 		return &d.malformed
 	case !d.isPeer(from.IP):
 		return &d.wrongPeer
@@ -105,6 +106,6 @@ func (d *Device) Send(p *hw.Packet) error {
 	if !way.peer.IP.IsValid() {
 		way.peer = encap.AllNodes
 	}
-	d.frame = encap.AppendRoCE(d.frame[:0], from, way.peer, *encap.FromMAD(p))
+	d.frame = encap.AppendRoCE(d.frame[:0], from, way.peer, *ud.FromMAD(p))
 	return d.socket.Send(link.Index, d.frame)
 }

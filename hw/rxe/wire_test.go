@@ -16,6 +16,7 @@ import (
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/internal/encap"
 	"github.com/smad/smad/hw/internal/rig"
+	"github.com/smad/smad/hw/internal/ud"
 	"github.com/smad/smad/hw/rxe"
 	"github.com/smad/smad/internal/peertest"
 )
@@ -45,7 +46,7 @@ func at(e encap.Endpoint, ip string) encap.Endpoint {
 }
 
 func smp(method attrs.Method, lid attrs.LID) attrs.Datagram {
-	return *encap.FromMAD(&hw.Packet{MAD: attrs.NewSMP(method, attrs.IDPortInfo, 0), SLID: 3, DLID: lid})
+	return *ud.FromMAD(&hw.Packet{MAD: attrs.NewSMP(method, attrs.IDPortInfo, 0), SLID: 3, DLID: lid})
 }
 
 func (l *wiredLab) send(from, to encap.Endpoint, d attrs.Datagram) {
@@ -176,7 +177,7 @@ func TestFloodOnQP1DoesNotCrowdOutSMPs(t *testing.T) {
 	l := newWiredLab(t, rxe.Config{})
 	get := attrs.NewSMP(attrs.MethodGet, 1, 0)
 	get.SetClass(attrs.ClassPerformance)
-	request := encap.FromMAD(&hw.Packet{MAD: get, SLID: 3, DLID: attrs.PermissiveLID, QP: 1, PKey: attrs.DefaultPKey})
+	request := ud.FromMAD(&hw.Packet{MAD: get, SLID: 3, DLID: attrs.PermissiveLID, QP: 1, PKey: attrs.DefaultPKey})
 	for range 1000 {
 		l.send(l.peer, l.self, *request)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/internal/encap"
 	"github.com/smad/smad/hw/internal/rig"
+	"github.com/smad/smad/hw/internal/ud"
 	"github.com/smad/smad/hw/softswitch"
 	"github.com/smad/smad/internal/peertest"
 )
@@ -247,7 +248,7 @@ func global(to attrs.LID, key attrs.PKey) []byte {
 func smp(to attrs.LID, tid uint64) []byte {
 	m := attrs.NewSMP(attrs.MethodGet, attrs.IDNodeInfo, 0)
 	m.SetTID(tid)
-	return frame(encap.FromMAD(&hw.Packet{MAD: m, SLID: senderLID, DLID: to}))
+	return frame(ud.FromMAD(&hw.Packet{MAD: m, SLID: senderLID, DLID: to}))
 }
 
 // performanceGet is for the switch's QP 1.

@@ -8,6 +8,7 @@ import (
 	"github.com/smad/smad/hw/internal/encap"
 	"github.com/smad/smad/hw/internal/netdev"
 	"github.com/smad/smad/hw/internal/tc"
+	"github.com/smad/smad/hw/internal/ud"
 )
 
 // openTransport opens the rings by which packets come up, and the socket by
@@ -45,7 +46,7 @@ func (s *Switch) receiveFrom(ring *tc.Ring, p *hw.Packet) (bool, error) {
 	arrival := attrs.PortNum(s.received.Tag)
 	frame := s.received.Frame()
 	var d attrs.Datagram
-	if encap.ParseIB(frame, &d) != nil || !encap.ToMAD(&d, arrival, p) {
+	if encap.ParseIB(frame, &d) != nil || !ud.ToMAD(&d, arrival, p) {
 		// Come back for the rest, so that a flood of bad frames holds nothing else up.
 		s.own[arrival].malformed.Add(1)
 		s.ready.Notify()
@@ -87,12 +88,8 @@ func (s *Switch) transmit(out attrs.PortNum, p *hw.Packet) error {
 		s.own[out].discarded++
 		return nil
 	}
-	d := encap.FromMAD(p)
-	if !isSMP && p.MAD.Method().IsResponse() && s.askerGRH != nil {
-		d.GRH = new(*s.askerGRH)
-		d.GRH.Source = s.askerGRH.Dest
-		d.GRH.Dest = s.askerGRH.Source
-	}
+	d := ud.FromMAD(p)
+	d.GRH = ud.ReplyGRH(p, s.askerGRH)
 	link := &s.cables[out].link
 	s.frame = encap.AppendIB(s.frame[:0], link.MAC, d)
 	s.own[0].sent.count(encap.PacketIB(s.frame))

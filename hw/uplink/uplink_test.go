@@ -11,6 +11,7 @@ import (
 	"github.com/smad/smad/hw/internal/encap"
 	"github.com/smad/smad/hw/internal/netdev"
 	"github.com/smad/smad/hw/internal/rig"
+	"github.com/smad/smad/hw/internal/ud"
 	"github.com/smad/smad/hw/uplink"
 	"github.com/smad/smad/internal/peertest"
 )
@@ -126,7 +127,7 @@ func TestSMPOvertakesAFlood(t *testing.T) {
 		peertest.Must(t, err)
 		defer b.Close()
 
-		flood := encap.FromMAD(&hw.Packet{MAD: performanceGet, DLID: 1, QP: 1, PKey: attrs.DefaultPKey})
+		flood := ud.FromMAD(&hw.Packet{MAD: performanceGet, DLID: 1, QP: 1, PKey: attrs.DefaultPKey})
 		peertest.Eventually(t, "the flood to arrive", func() bool {
 			peertest.Must(t, a.Send(flood))
 			return len(others) > 0
@@ -134,7 +135,7 @@ func TestSMPOvertakesAFlood(t *testing.T) {
 		for range 2000 {
 			peertest.Must(t, a.Send(flood))
 		}
-		peertest.Must(t, a.Send(encap.FromMAD(&hw.Packet{MAD: attrs.NewSMP(attrs.MethodGet, attrs.IDNodeInfo, 0), DLID: 2})))
+		peertest.Must(t, a.Send(ud.FromMAD(&hw.Packet{MAD: attrs.NewSMP(attrs.MethodGet, attrs.IDNodeInfo, 0), DLID: 2})))
 		if lid := peertest.Await(t, "the SMP", smps); lid != 2 {
 			t.Errorf("RoCE %v: the SMP is for LID %d", roce, lid)
 		}

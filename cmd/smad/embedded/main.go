@@ -4,6 +4,7 @@ package main
 
 import (
 	"github.com/smad/smad/agent/daemon"
+	"github.com/smad/smad/agent/daemon/cabled"
 	"github.com/smad/smad/agent/daemon/mapped"
 	"github.com/smad/smad/hw/regs"
 )
@@ -15,7 +16,7 @@ func main() {
 	daemon.Program{
 		Name:     "smad",
 		Version:  version,
-		BackEnds: []daemon.BackEnd{mapped.BackEnd()},
+		BackEnds: []daemon.BackEnd{mapped.BackEnd(), cabled.BackEnd()},
 		Samples:  map[string]string{"map": regs.ReferenceMap()},
 	}.Main()
 }

@@ -100,41 +100,6 @@ func readTransport(b []byte, bad *hw.BadPacket) {
 	bad.SourceQP = deth.SourceQP()
 }
 
-// FromMAD returns the datagram that carries a MAD, on the queue pair of its class.
-func FromMAD(p *hw.Packet) *attrs.Datagram {
-	d := &attrs.Datagram{SL: p.SL, SLID: p.SLID, DLID: p.DLID, Payload: p.MAD}
-	if p.MAD.Class().IsSMP() {
-		d.VL = attrs.ManagementVL
-		d.PKey = attrs.DefaultPKey
-	} else {
-		d.PKey = p.PKey
-		d.SourceQP = 1
-		d.DestQP = p.QP
-		d.QKey = attrs.GeneralQKey
-	}
-	return d
-}
-
-// ToMAD copies the MAD that d carries into p. It reports false if there is none,
-// or it has come to the wrong queue pair for its class.
-func ToMAD(d *attrs.Datagram, arrival attrs.PortNum, p *hw.Packet) bool {
-	m := attrs.MAD(d.Payload)
-	if d.DestQP > 1 || len(m) != attrs.MADSize || m.Class().IsSMP() != (d.DestQP == 0) {
-		return false
-	}
-	*p = hw.Packet{
-		MAD:  append(p.MAD[:0], m...),
-		SLID: d.SLID,
-		DLID: d.DLID,
-		PKey: d.PKey,
-		SL:   d.SL,
-		QP:   d.SourceQP,
-		QKey: d.QKey,
-		Port: arrival,
-	}
-	return true
-}
-
 // The bytes of a frame that tell an SMP from other packets.
 var (
 	// SMPOverIB is the VL in the LRH.

@@ -10,19 +10,20 @@ import (
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/internal/encap"
+	"github.com/smad/smad/hw/internal/ud"
 )
 
 var (
 	near   = encap.LinkLocal([6]byte{2, 0, 0, 0, 0, 1}, 0xfffe000001)
 	near4  = encap.Endpoint{MAC: near.MAC, IP: netip.MustParseAddr("192.0.2.1")}
 	far4   = encap.Endpoint{MAC: [6]byte{2, 0, 0, 0, 0, 2}, IP: netip.MustParseAddr("192.0.2.2")}
-	sample = *encap.FromMAD(&hw.Packet{MAD: attrs.NewSMP(attrs.MethodGet, attrs.IDNodeInfo, 0), SLID: 3, DLID: 0x104})
+	sample = *ud.FromMAD(&hw.Packet{MAD: attrs.NewSMP(attrs.MethodGet, attrs.IDNodeInfo, 0), SLID: 3, DLID: 0x104})
 )
 
 func performanceGet() attrs.Datagram {
 	get := attrs.NewSMP(attrs.MethodGet, 1, 0)
 	get.SetClass(attrs.ClassPerformance)
-	return *encap.FromMAD(&hw.Packet{MAD: get, SLID: 3, DLID: 0x104, QP: 1, PKey: attrs.DefaultPKey})
+	return *ud.FromMAD(&hw.Packet{MAD: get, SLID: 3, DLID: 0x104, QP: 1, PKey: attrs.DefaultPKey})
 }
 
 // The headers are the ones that docs/linux-devices.md promises.
@@ -124,6 +125,6 @@ func FuzzFrame(f *testing.F) {
 		if err == nil && (headers.SourceQP != d.SourceQP || headers.DestGID != to.IP.As16()) {
 			t.Errorf("%+v for %v has the headers %+v", d, to, headers)
 		}
-		encap.ToMAD(&d, 1, new(hw.Packet))
+		ud.ToMAD(&d, 1, new(hw.Packet))
 	})
 }

@@ -27,6 +27,9 @@ func (p *Port) Up() bool { return p.up }
 
 func (p *Port) setUp(up bool) {
 	p.up = up
+	if t, ok := p.trainer(); ok && !up {
+		t.LinkDown()
+	}
 	p.reviewLink()
 }
 
@@ -105,6 +108,8 @@ func (p *Port) train() {
 		far = p.peer.State()
 	} else if !p.wire().Carrier() {
 		return
+	} else if t, ok := p.trainer(); ok {
+		far = t.Partner()
 	}
 	width := (near.WidthEnabled & far.WidthEnabled).Best()
 	speed := (near.SpeedEnabled & far.SpeedEnabled).Best()
@@ -137,6 +142,9 @@ func (p *Port) gainLink(width attrs.Width, speed attrs.Speed) {
 			s.FECActive = reedSolomon
 		}
 	})
+	if t, ok := p.trainer(); ok {
+		t.LinkUp(width, speed)
+	}
 	p.meetNeighbor()
 	p.announceLink()
 }

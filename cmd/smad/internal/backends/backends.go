@@ -4,6 +4,7 @@ package backends
 
 import (
 	"github.com/smad/smad/agent/daemon"
+	"github.com/smad/smad/agent/daemon/cabled"
 	"github.com/smad/smad/agent/daemon/mapped"
 )
 
@@ -11,6 +12,7 @@ import (
 func All() []daemon.BackEnd {
 	return []daemon.BackEnd{
 		mapped.BackEnd(),
+		cabled.BackEnd(),
 		{Name: "umad", New: func() daemon.Section { return new(umadSection) }, TransportOnly: true},
 		{Name: "rxe", New: func() daemon.Section { return new(rxeSection) }},
 		{Name: "softswitch", New: func() daemon.Section { return new(softSwitchSection) }},

@@ -31,7 +31,7 @@ func openVendor(t *testing.T, device, peer string) *umad.Transport {
 		return port.State == attrs.Active && len(gids) > 0
 	})
 	transport, err := umad.Open(umad.Options{Device: device, Vendor: &umad.Vendor{Class: vendorClass, OUI: vendorOUI, Peer: gids[0]}})
-	must(t, err)
+	peertest.Must(t, err)
 	t.Cleanup(func() { transport.Close() })
 	return transport
 }
@@ -57,7 +57,7 @@ func wantMAD(t *testing.T, from *umad.Transport, method attrs.Method, tid uint32
 	t.Helper()
 	for p := new(hw.Packet); ; awaitReady(t, from) {
 		ok, err := from.Receive(p)
-		if must(t, err); !ok {
+		if peertest.Must(t, err); !ok {
 			continue
 		}
 		if p.MAD.Method() != method || uint32(p.MAD.TID()) != tid {
@@ -75,16 +75,16 @@ func TestInGuestUmadOnQP1(t *testing.T) {
 	a, b := openVendor(t, "rxe-a", "rxe-b"), openVendor(t, "rxe-b", "rxe-a")
 	respond := func(p *hw.Packet, method attrs.Method) {
 		p.MAD.SetMethod(method)
-		must(t, b.Send(p))
+		peertest.Must(t, b.Send(p))
 	}
 
-	must(t, a.Send(vendorMAD(attrs.MethodGet, 1, time.Minute)))
+	peertest.Must(t, a.Send(vendorMAD(attrs.MethodGet, 1, time.Minute)))
 	respond(wantMAD(t, b, attrs.MethodGet, 1), attrs.MethodGetResp)
 	wantMAD(t, a, attrs.MethodGetResp, 1)
 
 	// The kernel refuses a TID again until it has timed the first out.
-	must(t, a.Send(vendorMAD(attrs.MethodGet, 2, 2*time.Second)))
-	must(t, a.Send(vendorMAD(attrs.MethodGet, 2, time.Minute)))
+	peertest.Must(t, a.Send(vendorMAD(attrs.MethodGet, 2, 2*time.Second)))
+	peertest.Must(t, a.Send(vendorMAD(attrs.MethodGet, 2, time.Minute)))
 	wantMAD(t, b, attrs.MethodGet, 2)
 	var again hw.Packet
 	peertest.Eventually(t, "the request to be sent again", func() bool {
@@ -98,12 +98,12 @@ func TestInGuestUmadOnQP1(t *testing.T) {
 	wantMAD(t, a, attrs.MethodGetResp, 2)
 
 	// b has not registered for traps, but knows the upper half of a's TIDs.
-	must(t, a.Send(vendorMAD(attrs.MethodTrap, 3, time.Minute)))
+	peertest.Must(t, a.Send(vendorMAD(attrs.MethodTrap, 3, time.Minute)))
 	again.MAD.SetTID(again.MAD.TID() + 1)
 	respond(&again, attrs.MethodTrapRepress)
 	wantMAD(t, a, attrs.MethodTrapRepress, 3)
 
-	must(t, netlink.RdmaLinkDel("rxe-a"))
+	peertest.Must(t, netlink.RdmaLinkDel("rxe-a"))
 	if _, err := a.Receive(&again); !errors.Is(err, net.ErrClosed) {
 		t.Errorf("a removed device gave %v", err)
 	}
@@ -113,18 +113,18 @@ func TestInGuestUmadOnQP1(t *testing.T) {
 func TestInGuestUIOInterrupt(t *testing.T) {
 	needGuest(t)
 	const raise, acknowledge = 0x60, 0x64
-	must(t, os.WriteFile("/sys/bus/pci/drivers/uio_pci_generic/new_id", []byte("1234 11e8"), 0))
+	peertest.Must(t, os.WriteFile("/sys/bus/pci/drivers/uio_pci_generic/new_id", []byte("1234 11e8"), 0))
 	file, err := os.OpenFile(edu+"/resource0", os.O_RDWR, 0)
-	must(t, err)
+	peertest.Must(t, err)
 	defer file.Close()
 	bar, err := syscall.Mmap(int(file.Fd()), 0, 4096, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_SHARED)
-	must(t, err)
+	peertest.Must(t, err)
 	device, err := regs.Open(regs.Options{Window: ivshmem + "/resource2", Interrupt: "/dev/uio0", StateFile: regsState, Timeout: 5 * time.Second})
-	must(t, err)
+	peertest.Must(t, err)
 	defer device.Close()
 	interrupts := func() string {
 		count, err := os.ReadFile("/sys/class/uio/uio0/event")
-		must(t, err)
+		peertest.Must(t, err)
 		return string(count)
 	}
 	for range 3 {

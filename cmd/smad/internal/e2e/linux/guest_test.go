@@ -67,14 +67,14 @@ func kernel(t *testing.T) string {
 		peertest.Skip(t, "cannot download %s; run apt-get update: %v\n%s", name, err, out)
 	}
 	debs, _ := filepath.Glob(download + "/*.deb")
-	must(t, os.MkdirAll(dir+".part", 0o755))
+	peertest.Must(t, os.MkdirAll(dir+".part", 0o755))
 	unpack := exec.Command("dpkg-deb", append([]string{"--fsys-tarfile"}, debs...)...)
 	archive, err := unpack.StdoutPipe()
-	must(t, err)
-	must(t, unpack.Start())
+	peertest.Must(t, err)
+	peertest.Must(t, unpack.Start())
 	extractKernel(t, archive, dir+".part")
-	must(t, unpack.Wait())
-	must(t, os.Rename(dir+".part", dir))
+	peertest.Must(t, unpack.Wait())
+	peertest.Must(t, os.Rename(dir+".part", dir))
 	return dir
 }
 
@@ -83,10 +83,10 @@ func extractKernel(t *testing.T, archive io.Reader, dir string) {
 		header, err := files.Next()
 		if errors.Is(err, io.EOF) {
 			_, err = io.Copy(io.Discard, archive)
-			must(t, err)
+			peertest.Must(t, err)
 			return
 		}
-		must(t, err)
+		peertest.Must(t, err)
 		name := filepath.Base(header.Name)
 		if module, _, ok := strings.Cut(name, ".ko"); strings.HasPrefix(name, "vmlinuz") {
 			name = "vmlinuz"
@@ -94,8 +94,8 @@ func extractKernel(t *testing.T, archive io.Reader, dir string) {
 			continue
 		}
 		data, err := io.ReadAll(files)
-		must(t, err)
-		must(t, os.WriteFile(filepath.Join(dir, name), data, 0o644))
+		peertest.Must(t, err)
+		peertest.Must(t, os.WriteFile(filepath.Join(dir, name), data, 0o644))
 	}
 }
 
@@ -139,9 +139,9 @@ func (g *guest) add(name, from string) {
 }
 
 func (g *guest) link(name, from string) {
-	must(g, os.MkdirAll(filepath.Dir(g.root+name), 0o755))
+	peertest.Must(g, os.MkdirAll(filepath.Dir(g.root+name), 0o755))
 	if err := os.Symlink(from, g.root+name); !os.IsExist(err) {
-		must(g, err)
+		peertest.Must(g, err)
 	}
 }
 
@@ -166,7 +166,7 @@ poweroff -f
 
 // boot runs a shell script in the guest, which has no network to the outside.
 func (g *guest) boot(script string, qemuFlags ...string) *peertest.Process {
-	must(g, os.WriteFile(g.root+"/init", fmt.Appendf(nil, initScript, strings.Join(modules, " "), script), 0o755))
+	peertest.Must(g, os.WriteFile(g.root+"/init", fmt.Appendf(nil, initScript, strings.Join(modules, " "), script), 0o755))
 	initrd := filepath.Join(g.TempDir(), "initrd")
 	pack := inDir(g.root, "cpio", "--create", "--format=newc", "--dereference", "--file", initrd)
 	pack.Stdin = strings.NewReader(output(g.T, inDir(g.root, "find", "-L", ".", "!", "-name", "vmlinuz")))

@@ -46,7 +46,7 @@ func TestRXE(t *testing.T) {
 	s := peertest.StartSim(t, peertest.FatTree(4, 2), "--external=L1=chip")
 	window := filepath.Join(s.Dir, "chip/regs")
 	info, err := os.Stat(window)
-	must(t, err)
+	peertest.Must(t, err)
 	vm := g.boot(guestScript,
 		"-object", fmt.Sprintf("memory-backend-file,id=window,share=on,size=%d,mem-path=%s", info.Size(), strings.ReplaceAll(window, ",", ",,")),
 		"-device", "ivshmem-plain,memdev=window,addr=0x10", "-device", "edu,addr=0x11")

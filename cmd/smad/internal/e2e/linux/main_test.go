@@ -1,8 +1,11 @@
-// Package linux_test runs the soft switch and the rxe device under stock opensm.
+// Package linux_test runs the soft switch, the rxe device, the kernel driver and
+// devices on cables under stock opensm.
 package linux_test
 
 import (
+	"fmt"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/vishvananda/netlink"
@@ -12,23 +15,16 @@ import (
 
 func TestMain(m *testing.M) { peertest.Main(m) }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func addVeth(t *testing.T, a, b string, mtu int) {
 	veth := netlink.NewVeth(netlink.LinkAttrs{Name: a, MTU: mtu, TxQLen: -1})
 	veth.PeerName = b
-	must(t, netlink.LinkAdd(veth))
+	peertest.Must(t, netlink.LinkAdd(veth))
 }
 
 func link(t *testing.T, name string) netlink.Link {
 	t.Helper()
 	l, err := netlink.LinkByName(name)
-	must(t, err)
+	peertest.Must(t, err)
 	return l
 }
 
@@ -52,4 +48,21 @@ func find(t *testing.T, text, pattern string) string {
 		t.Fatalf("no %q in:\n%s", pattern, text)
 	}
 	return match[len(match)-1]
+}
+
+// awaitPorts waits until H0 sees this many ports in a state.
+func awaitPorts(s *peertest.Sim, state string, count int) {
+	s.T.Helper()
+	peertest.Eventually(s.T, fmt.Sprint(count, " ports in ", state), func() bool {
+		links, _ := s.Try("H0", "iblinkinfo")
+		return strings.Count(links, state+"/") == count
+	})
+}
+
+func lidOf(s *peertest.Sim, node string) string {
+	return peertest.Field(s.Tool(node, "smpquery -D portinfo 0"), "Lid")
+}
+
+func linkState(s *peertest.Sim, node string) string {
+	return peertest.Field(s.Tool(node, "smpquery -D portinfo 0"), "LinkState")
 }

@@ -17,12 +17,12 @@ import (
 func addRXEPair(t *testing.T, a, b string) {
 	needGuest(t)
 	addVeth(t, a, b, 1500)
-	t.Cleanup(func() { must(t, netlink.LinkDel(link(t, a))) })
+	t.Cleanup(func() { peertest.Must(t, netlink.LinkDel(link(t, a))) })
 	for _, name := range []string{a, b} {
-		must(t, netlink.LinkSetUp(link(t, name)))
+		peertest.Must(t, netlink.LinkSetUp(link(t, name)))
 	}
 	for _, name := range []string{a, b} {
-		must(t, netlink.RdmaLinkAdd("rxe-"+name, "rxe", name))
+		peertest.Must(t, netlink.RdmaLinkAdd("rxe-"+name, "rxe", name))
 	}
 }
 
@@ -54,13 +54,13 @@ func TestInGuestOpenSMManagesRXE(t *testing.T) {
 	}
 	trap(256, "NodeInfo")
 	address, _ := netlink.ParseAddr("2001:db8::64/64")
-	must(t, netlink.AddrAdd(link(t, "near"), address))
+	peertest.Must(t, netlink.AddrAdd(link(t, "near"), address))
 	trap(64, "2001:db8::64")
-	must(t, netlink.AddrDel(link(t, "near"), address))
+	peertest.Must(t, netlink.AddrDel(link(t, "near"), address))
 	trap(65, "2001:db8::64")
 	s.Ctl(`Send "H0"[1] ` + lid + ` qkey=1234`)
 	trap(258, "Key=1234 ")
-	must(t, os.WriteFile("/sys/class/infiniband/rxe-near/node_desc", []byte("renamed"), 0))
+	peertest.Must(t, os.WriteFile("/sys/class/infiniband/rxe-near/node_desc", []byte("renamed"), 0))
 	trap(144, "Description")
 	peertest.WantFields(t, query("nodedesc "+lid), "Node Description", "renamed")
 	for _, p := range []*peertest.Process{client, server} {
@@ -80,7 +80,7 @@ func TestInGuestOpenSMManagesRXE(t *testing.T) {
 	}
 
 	daemon.Signal(syscall.SIGTERM)
-	must(t, daemon.Wait())
+	peertest.Must(t, daemon.Wait())
 	if left, err := netlink.FilterList(link(t, "near"), netlink.HANDLE_MIN_INGRESS); len(left) > 0 || err != nil {
 		t.Errorf("the daemon left %v, %v", left, err)
 	}

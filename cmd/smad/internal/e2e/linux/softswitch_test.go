@@ -26,7 +26,7 @@ func isolate(t *testing.T) {
 	if err := features.HaveProgramType(ebpf.SchedCLS); err != nil {
 		peertest.Skip(t, "needs to load eBPF programs: %v", err)
 	}
-	must(t, netlink.LinkSetUp(link(t, "lo")))
+	peertest.Must(t, netlink.LinkSetUp(link(t, "lo")))
 }
 
 // twoSwitches is this fabric, whose hosts are on the bench:
@@ -42,22 +42,35 @@ type twoSwitches struct {
 	daemons map[string]*peertest.Process
 }
 
+const (
+	allPorts = 12
+	jumboMTU = 4200 // fits InfiniBand's largest
+)
+
+// otherTrunk turns port 3 into 4, and 4 into 3.
+func otherTrunk(port int) int { return 3 + 4 - port }
+
 var metricsPorts = map[string]int{"a": 9401, "b": 9402}
 
 func startTwoSwitches(t *testing.T) *twoSwitches {
 	peertest.Need(t, "opensm", "ibsim-run", "smpquery", "busybox")
 	peertest.Smad(t) // building may need the network
 	isolate(t)
-	addVeth(t, "a3", "b3", 4200)
-	addVeth(t, "a4", "b4", 4200)
+	addVeth(t, "a3", "b3", jumboMTU)
+	addVeth(t, "a4", "b4", jumboMTU)
 	var topology string
 	var flags []string
 	for i, port := range []string{"a1", "a2", "b1", "b2"} {
-		addVeth(t, port, fmt.Sprint("h", i), 4200)
+		addVeth(t, port, fmt.Sprint("h", i), jumboMTU)
 		topology += fmt.Sprintf("caguid=0x%d0\nHca 1 \"H%d\"\n\n", i+1, i)
 		flags = append(flags, fmt.Sprintf("--uplink=H%d:1=h%[1]d", i))
 	}
-	f := &twoSwitches{Sim: peertest.StartSim(t, topology, flags...), t: t, configs: map[string]string{}, daemons: map[string]*peertest.Process{}}
+	f := &twoSwitches{
+		Sim:     peertest.StartSim(t, topology, flags...),
+		t:       t,
+		configs: map[string]string{},
+		daemons: map[string]*peertest.Process{},
+	}
 	for name, port := range metricsPorts {
 		f.configs[name] = daemonConfig(t, "", fmt.Sprintf(`[metrics]
 listen = "%d"
@@ -68,22 +81,10 @@ description = "switch %[2]s"
 `, port, name))
 		f.daemons[name] = startDaemon(f.Sim, f.configs[name])
 	}
-	f.awaitPorts("Initialize", 12)
+	awaitPorts(f.Sim, "Initialize", allPorts)
 	partitions := peertest.WriteFile(t, "partitions.conf", "Default=0x7fff: ALL=full;\nblue=0x1: 0x11=full, 0x31=full;\n")
 	f.sm = f.OpenSM("H0", "transaction_timeout 2000", "-P", partitions).WaitUp()
 	return f
-}
-
-func (f *twoSwitches) awaitPorts(state string, count int) {
-	f.t.Helper()
-	peertest.Eventually(f.t, fmt.Sprint(count, " ports in ", state), func() bool {
-		links, _ := f.Try("H0", "iblinkinfo")
-		return strings.Count(links, state+"/") == count
-	})
-}
-
-func (f *twoSwitches) lid(node string) string {
-	return peertest.Field(f.Tool(node, "smpquery -D portinfo 0"), "Lid")
 }
 
 // trunkTo returns the port by which opensm has told switch A to reach a LID.
@@ -106,11 +107,14 @@ func (f *twoSwitches) wantPath(lid string, trunk int) {
 		return f.metric("a", fmt.Sprintf(`packets_total{port="%d",direction="sent"}`, port))
 	}
 	const queries = 5
-	used, unused := sent(trunk), sent(7-trunk)
+	usedBefore := sent(trunk)
+	unusedBefore := sent(otherTrunk(trunk))
 	for range queries {
 		f.Tool("H0", "perfquery -t 5000 "+lid)
 	}
-	if used, unused = sent(trunk)-used, sent(7-trunk)-unused; used < queries || unused >= queries {
+	used := sent(trunk) - usedBefore
+	unused := sent(otherTrunk(trunk)) - unusedBefore
+	if used < queries || unused >= queries {
 		f.t.Errorf("%d packets for LID %s took port %d, and %d the other trunk", used, lid, trunk, unused)
 	}
 }
@@ -118,14 +122,15 @@ func (f *twoSwitches) wantPath(lid string, trunk int) {
 func TestSoftSwitchDiscoveryAndRoutes(t *testing.T) {
 	t.Parallel()
 	f := startTwoSwitches(t)
-	f.awaitPorts("Active", 12)
+	awaitPorts(f.Sim, "Active", allPorts)
 	fabric := f.Tool("H0", "ibnetdiscover")
 	for _, node := range []string{`"S-00000000000000a0".*"switch a"`, `"S-00000000000000b0".*"switch b"`, `"H1"`, `"H2"`, `"H3"`} {
 		find(t, fabric, `(?m)^(Switch|Ca).*`+node)
 	}
-	peertest.WantFields(t, f.Tool("H3", "smpquery portinfo "+f.lid("H0")), "LinkState", "Active", "NeighborMTU", "4096")
-	h2, h3 := f.lid("H2"), f.lid("H3")
-	if f.trunkTo(h2)+f.trunkTo(h3) != 3+4 {
+	peertest.WantFields(t, f.Tool("H3", "smpquery portinfo "+lidOf(f.Sim, "H0")), "LinkState", "Active", "NeighborMTU", "4096")
+	h2 := lidOf(f.Sim, "H2")
+	h3 := lidOf(f.Sim, "H3")
+	if f.trunkTo(h2) != otherTrunk(f.trunkTo(h3)) {
 		t.Fatalf("opensm did not spread the hosts over the trunks:\n%s", f.Tool("H0", "ibroute -D 0,1"))
 	}
 	f.wantPath(h2, f.trunkTo(h2))
@@ -137,7 +142,7 @@ func TestSoftSwitchEnforcesPartitions(t *testing.T) {
 	t.Parallel()
 	f := startTwoSwitches(t)
 	// A wrong Q_Key makes the host count each packet that reaches it.
-	send := func(from string) { f.Ctl(fmt.Sprintf(`Send "%s"[1] %s pkey=0x8001 qkey=1`, from, f.lid("H2"))) }
+	send := func(from string) { f.Ctl(fmt.Sprintf(`Send "%s"[1] %s pkey=0x8001 qkey=1`, from, lidOf(f.Sim, "H2"))) }
 	send("H1")
 	f.sm.WaitLog(`num:259 .*from LID:`+peertest.Field(f.Tool("H0", "smpquery -D portinfo 0,1 0"), "Lid")+` `, 1)
 	send("H0")
@@ -151,31 +156,30 @@ func TestSoftSwitchEnforcesPartitions(t *testing.T) {
 func TestSoftSwitchRoutesAroundALostLink(t *testing.T) {
 	t.Parallel()
 	f := startTwoSwitches(t)
-	h2 := f.lid("H2")
+	h2 := lidOf(f.Sim, "H2")
 	trunk := f.trunkTo(h2)
 	veth := link(t, fmt.Sprint("b", trunk))
-	must(t, netlink.LinkSetDown(veth))
+	peertest.Must(t, netlink.LinkSetDown(veth))
 	f.sm.WaitLog(`Received Generic Notice.* num:128 `, 1)
 	peertest.Eventually(t, "a way there and back", func() bool {
 		_, err := f.Try("H0", "perfquery -t 200 "+h2)
 		return err == nil
 	})
-	f.wantPath(h2, 7-trunk)
-	must(t, netlink.LinkSetUp(veth))
-	f.awaitPorts("Active", 12)
+	f.wantPath(h2, otherTrunk(trunk))
+	peertest.Must(t, netlink.LinkSetUp(veth))
+	awaitPorts(f.Sim, "Active", allPorts)
 
 	f.Tool("H0", "ibportstate -D 0,1 2 disable")
-	peertest.Eventually(t, "H1 to lose its link", func() bool {
-		return peertest.Field(f.Tool("H1", "smpquery -D portinfo 0"), "LinkState") == "Down"
-	})
+	peertest.Eventually(t, "H1 to lose its link", func() bool { return linkState(f.Sim, "H1") == "Down" })
 	f.Tool("H0", "ibportstate -D 0,1 2 enable")
-	f.awaitPorts("Active", 12)
+	awaitPorts(f.Sim, "Active", allPorts)
 }
 
 func TestSoftSwitchForwardsWithoutItsDaemon(t *testing.T) {
 	t.Parallel()
 	f := startTwoSwitches(t)
-	h2, query := f.lid("H2"), "smpquery -D portinfo 0,1,3 0"
+	const query = "smpquery -D portinfo 0,1,3 0"
+	h2 := lidOf(f.Sim, "H2")
 	before := f.Tool("H0", query)
 	f.daemons["b"].Kill()
 	f.wantPath(h2, f.trunkTo(h2))
@@ -205,19 +209,24 @@ func TestSoftSwitchWithoutPrivileges(t *testing.T) {
 
 func TestUplinkFlagErrors(t *testing.T) {
 	t.Parallel()
-	smad, topology := peertest.Smad(t), peertest.WriteFile(t, "topology", peertest.FatTree(2, 2)+`Hca 1 "a:b"`)
+	smad := peertest.Smad(t)
+	topology := peertest.WriteFile(t, "topology", peertest.FatTree(2, 2)+`Hca 1 "a:b"`)
 	isolate(t)
 	for flag, want := range map[string]string{
-		"H0=x":            "want NODE:PORT=NETDEV",
-		"H0:1=udp:x":      "want NODE:PORT=NETDEV",
-		"H9:1=x":          `"H9"`,
-		"H0:2=x":          "has no port 2",
-		"H0:256=x":        "no node has a port 256",
-		"H0:1=x":          "not free for a cable",
-		"L0:0=x":          "not free for a cable",
-		"a:b:1=RoCE:nope": `netdev "nope": no such netdev`,
+		"H0=x":                 "want NODE:PORT=NETDEV",
+		"H0:1=udp:x":           "want NODE:PORT=NETDEV",
+		"H0:1=unix:":           "want NODE:PORT=NETDEV",
+		"H0:1=unix:x":          "not free for a cable",
+		"a:b:1=unix:no/folder": "no such file or directory",
+		"H9:1=x":               `"H9"`,
+		"H0:2=x":               "has no port 2",
+		"H0:256=x":             "no node has a port 256",
+		"H0:1=x":               "not free for a cable",
+		"L0:0=x":               "not free for a cable",
+		"a:b:1=RoCE:nope":      `netdev "nope": no such netdev`,
 	} {
-		if out, err := exec.Command(smad, "sim", "--uplink="+flag, topology).CombinedOutput(); err == nil || !strings.Contains(string(out), want) {
+		out, err := exec.Command(smad, "sim", "--uplink="+flag, topology).CombinedOutput()
+		if err == nil || !strings.Contains(string(out), want) {
 			t.Errorf("%s: %v, and it printed %q; want %q", flag, err, out, want)
 		}
 	}
