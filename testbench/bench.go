@@ -99,12 +99,13 @@ func build(name string, r io.Reader, o Options) (*Bench, error) {
 		o.Log.Warn(warning)
 	}
 	f, err := fabric.New(t, fabric.Options{
-		OmniPath:     o.OmniPath,
-		RealTime:     o.RealTime,
-		GIDTraps:     o.GIDTraps,
-		Seed:         o.Seed,
-		LinearCap:    o.LinearCap,
-		MulticastCap: o.MulticastCap,
+		OmniPath:            o.OmniPath,
+		RealTime:            o.RealTime,
+		AllowDuplicateGUIDs: o.AllowDuplicateGUIDs,
+		GIDTraps:            o.GIDTraps,
+		Seed:                o.Seed,
+		LinearCap:           o.LinearCap,
+		MulticastCap:        o.MulticastCap,
 	})
 	if err != nil {
 		return nil, err

@@ -7,9 +7,11 @@ import (
 
 	"github.com/smad/smad/testbench/internal/capture"
 	"github.com/smad/smad/testbench/internal/fabric"
+	"github.com/smad/smad/testbench/internal/groups"
 	"github.com/smad/smad/testbench/internal/ibsim"
 	"github.com/smad/smad/testbench/internal/pma"
 	"github.com/smad/smad/testbench/internal/umadsock"
+	"github.com/smad/smad/testbench/internal/wait"
 )
 
 // service is what surrounds the fabric: its sockets, counters and logging. It
@@ -19,6 +21,8 @@ type service struct {
 	options  Options
 	counters pma.Agent
 	ibsim    *ibsim.Server
+	waiter   *wait.Waiter
+	groups   groups.Registry
 	hosts    uint16 // attached so far
 	// closers stop what runs beside the fabric. They run without the lock.
 	closers []func()
@@ -34,6 +38,7 @@ func newService(f *fabric.Fabric, o Options) *service {
 	s := &service{
 		fabric:      f,
 		options:     o,
+		waiter:      wait.NewWaiter(f),
 		stopDropLog: func() {},
 		started:     make(chan struct{}),
 		done:        make(chan struct{}),
@@ -70,6 +75,10 @@ func (s *service) Start() error {
 	close(s.started)
 	return nil
 }
+
+func (s *service) Waiter() *wait.Waiter { return s.waiter }
+
+func (s *service) Groups() *groups.Registry { return &s.groups }
 
 func (s *service) Quit() { s.quit() }
 

@@ -85,13 +85,13 @@ func (s *simulation) prepare(ctx context.Context, topology string) error {
 	if len(s.flags.job.command) > 0 {
 		s.options.SocketName = privateSocketName()
 	}
-	if err := s.checkSocketName(); err != nil {
-		return err
-	}
 	if err := s.openOutputs(); err != nil {
 		return err
 	}
 	if err := s.load(ctx, topology); err != nil {
+		return err
+	}
+	if err := s.checkSocketName(); err != nil {
 		return err
 	}
 	if err := attachExternal(s.bench, s.flags.external); err != nil {

@@ -12,7 +12,9 @@ import (
 	"time"
 
 	"github.com/smad/smad/testbench/internal/fabric"
+	"github.com/smad/smad/testbench/internal/groups"
 	"github.com/smad/smad/testbench/internal/lex"
+	"github.com/smad/smad/testbench/internal/wait"
 	"github.com/smad/smad/testbench/result"
 )
 
@@ -28,6 +30,8 @@ type Bench interface {
 	SetVerbosity(level int)
 	Clients() []string // one line each
 	Disconnect(slot int) error
+	Waiter() *wait.Waiter
+	Groups() *groups.Registry
 	SetCounter(p *fabric.Port, name string, value uint64) error
 }
 

@@ -123,4 +123,6 @@ func lidText(p *saved.Port) string {
 
 func stateText(p *saved.Port) string { return fmt.Sprintf("%v/%v", p.State.State, p.State.Phys) }
 
-func rateText(p *saved.Port) string { return fmt.Sprintf("%v%v", p.State.WidthActive, p.State.SpeedActive) }
+func rateText(p *saved.Port) string {
+	return fmt.Sprintf("%v%v", p.State.WidthActive, p.State.SpeedActive)
+}

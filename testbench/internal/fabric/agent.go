@@ -38,6 +38,9 @@ func (p *Port) callAgent(packet *Packet) (_ Outcome, sendOn bool) {
 	}
 	if isRequest && method == attrs.MethodSet {
 		n.Changed()
+		if hasOutput || n.External {
+			n.noteSet(packet.MAD)
+		}
 	}
 	if !hasOutput {
 		return p.explainSilence(packet, isRequest), false
@@ -118,7 +121,7 @@ func (n *Node) poll() {
 func (n *Node) acceptFromAgent(p *Packet) (sendOn bool) {
 	from := n.Port(p.Port)
 	m := p.MAD
-	if from == nil || !m.Valid() || !m.Class().IsSMP() {
+	if n.off || from == nil || !m.Valid() || !m.Class().IsSMP() {
 		return false
 	}
 	if m.Method() == attrs.MethodTrap && !p.Local {
@@ -126,6 +129,7 @@ func (n *Node) acceptFromAgent(p *Packet) (sendOn bool) {
 			return false
 		}
 		n.Fabric.tap(from, p, "")
+		n.noteTrap(m)
 	}
 	if from.sendsOwnReply(p) {
 		n.noteReply(p)

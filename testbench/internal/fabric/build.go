@@ -16,6 +16,7 @@ import (
 type Options struct {
 	RealTime                bool
 	OmniPath                bool
+	AllowDuplicateGUIDs     bool
 	GIDTraps                bool
 	Seed                    uint64
 	LinearCap, MulticastCap uint32 // 0: as real hardware
@@ -25,8 +26,7 @@ type Options struct {
 func New(t *topology.Topology, o Options) (*Fabric, error) {
 	f := newFabric(len(t.Nodes), o)
 	for _, spec := range t.Nodes {
-		n := f.addNode(spec.ID, newDevice(spec, o))
-		n.Device = spec.Device
+		f.enlist(f.newNodeFrom(spec))
 	}
 	for name, end := range t.Aliases {
 		f.aliases[name] = f.portAt(end)
@@ -57,19 +57,35 @@ func newFabric(nodes int, o Options) *Fabric {
 	return f
 }
 
-// addNode adds a node that has no cables and no agent yet.
-func (f *Fabric) addNode(id string, chip Chip) *Node {
-	n := &Node{Fabric: f, ID: id, Info: chip.Info(), Chip: chip}
+// newNode returns a node that has no cables and no agent yet.
+func (f *Fabric) newNode(id string, chip Chip) *Node {
+	n := &Node{Fabric: f, ID: id, Info: chip.Info(), Chip: chip, startedAt: f.Now()}
 	n.ports = make([]Port, 0, int(n.Info.NumPorts)+1-int(n.Info.FirstPort()))
 	for number := range n.Info.Ports() {
 		n.ports = append(n.ports, Port{Node: n, Num: number})
 	}
+	return n
+}
+
+func (f *Fabric) newNodeFrom(spec *topology.Node) *Node {
+	n := f.newNode(spec.ID, newDevice(spec, f.options))
+	n.Device = spec.Device
+	for i := range n.ports {
+		p := &n.ports[i]
+		state := p.State()
+		p.powerOn = powerOnSettings{lid: uint16(state.LID), lmc: state.LMC, width: state.WidthEnabled, speed: state.SpeedEnabled}
+	}
+	return n
+}
+
+// enlist makes a node one of the fabric's.
+func (f *Fabric) enlist(n *Node) {
 	f.Nodes = append(f.Nodes, n)
-	f.byID[id] = n
+	f.byID[n.ID] = n
+	f.ports += int(n.Info.NumPorts)
 	if n.IsSwitch() {
 		f.switches++
 	}
-	return n
 }
 
 func (f *Fabric) portAt(end topology.End) *Port { return f.Nodes[end.Node.Index].Port(end.Port) }
@@ -152,6 +168,9 @@ func describePort(p *hw.Port, spec *topology.Node, number attrs.PortNum) {
 	p.WidthEnabled, p.SpeedEnabled = port.Rate.Width, port.Rate.Speed
 	if number == 0 {
 		p.WidthActive, p.SpeedActive = supported.Width.Best(), supported.Speed.Best()
+	}
+	if p.DowngradeEnabled != 0 {
+		p.DowngradeEnabled = supported.Width
 	}
 	spec.ApplyPort(number, p)
 }

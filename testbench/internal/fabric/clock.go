@@ -57,6 +57,28 @@ func (f *Fabric) Wait(d time.Duration) {
 	f.Do(func() { f.runUntil(f.clock.now + max(d, 0)) })
 }
 
+// AdvanceUntil moves a manual clock from timer to timer, until done is closed
+// or no timer is left. Call it without the lock.
+func (f *Fabric) AdvanceUntil(done <-chan struct{}) {
+	for more := true; more; {
+		f.Do(func() {
+			more = len(f.clock.timers) > 0 && !isClosed(done)
+			if more {
+				f.runUntil(max(f.clock.now, f.clock.timers[0].at))
+			}
+		})
+	}
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
 // RealTime reports whether the clock runs by itself. It needs no lock.
 func (f *Fabric) RealTime() bool { return f.clock.wall != nil }
 

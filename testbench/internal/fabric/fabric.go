@@ -18,11 +18,12 @@ import (
 	"time"
 
 	"github.com/smad/smad/agent"
+	"github.com/smad/smad/attrs"
 )
 
 // Fabric is a set of nodes and the cables between them.
 type Fabric struct {
-	Nodes []*Node
+	Nodes []*Node // Add and Remove change it
 	// Counters, if set, is offered each performance request that reaches an end
 	// port. It reports whether it turned the MAD into a reply.
 	Counters func(end *Port, p *Packet) bool
@@ -33,11 +34,16 @@ type Fabric struct {
 	byID     map[string]*Node
 	aliases  map[string]*Port
 	switches int
+	ports    int // that can take a cable
+	managers []*Port
 	lossy    bool // some port has had an error rate
 	delayed  int  // requests that wait for slow agents
 	random   *rand.Rand
 
 	onLostMemory hooks[func()]
+	onSettled    hooks[func()]
+	onSet        hooks[func(*Node, attrs.ID)]
+	onTrap       hooks[func(SentTrap)]
 	watchers     hooks[func(*Node, agent.Report)]
 	taps         hooks[func(from *Port, p *Packet, dropped Reason)]
 
@@ -46,6 +52,9 @@ type Fabric struct {
 	awake    []*Node
 	retrain  []*Port
 	queued   []func()
+
+	holding bool
+	held    []func() // the sends that wait for the end of that
 
 	polled  Packet   // what an SMA gives to Poll
 	scratch [64]byte // table reads escape to the heap
@@ -92,6 +101,7 @@ func (f *Fabric) settle() {
 		drain(&f.retrain, (*Port).train)
 		drain(&f.queued, func(fn func()) { fn() })
 	}
+	runAll(f.onSettled)
 	f.inFlight = false
 }
 

@@ -112,6 +112,9 @@ func (p *Port) holdRequest(request *Packet) (_ Outcome, held bool) {
 }
 
 func (p *Port) releaseRequest(request *Packet) Outcome {
+	if p.Node.off {
+		return p.Node.Fabric.drop(p, request, PoweredOff)
+	}
 	outcome, sendOn := p.callAgent(request)
 	if !sendOn {
 		return outcome

@@ -13,7 +13,7 @@ func (p *Port) Peer() *Port { return p.peer }
 
 // Former returns the peer that p had before its cable was pulled, or nil.
 func (p *Port) Former() *Port {
-	if p.rare == nil {
+	if p.rare == nil || p.rare.former == nil || p.rare.former.Node.Removed() {
 		return nil
 	}
 	return p.rare.former
@@ -55,8 +55,8 @@ func (p *Port) Unlink() {
 	if peer == nil {
 		return
 	}
-	p.loseLink()
-	peer.loseLink()
+	p.StopFlapping()
+	p.loseBothEnds()
 	p.peer, peer.peer = nil, nil
 	p.extra().former, peer.extra().former = peer, p
 	p.detectCable()
@@ -98,12 +98,15 @@ func (p *Port) train() {
 		return
 	}
 	p.detectCable()
-	if !p.Cabled() {
+	if !p.Cabled() || p.Node.off || p.isDark() {
 		return
 	}
 	near := p.State()
 	far := near
 	if p.peer != nil {
+		if p.peer.Node.off {
+			return
+		}
 		p.peer.detectCable()
 		far = p.peer.State()
 	} else if !p.wire().Carrier() {
@@ -149,6 +152,13 @@ func (p *Port) gainLink(width attrs.Width, speed attrs.Speed) {
 	p.announceLink()
 }
 
+func (p *Port) loseBothEnds() {
+	p.loseLink()
+	if p.peer != nil {
+		p.peer.loseLink()
+	}
+}
+
 func (p *Port) loseLink() {
 	if !p.up {
 		return
@@ -167,15 +177,4 @@ func (p *Port) announceLink() {
 		p.Node.Chip.UpdateNode(func(s *hw.Node) { s.PortStateChange = true })
 	}
 	p.Node.Raise(hw.Event{Kind: hw.LinkChanged, Port: p.Num})
-}
-
-// Reset pulls p's cable, and returns the port to its state at power-on. A wire
-// stays plugged in, and trains again.
-func (p *Port) Reset() {
-	p.Unlink()
-	p.loseLink()
-	p.Node.Chip.ResetPort(p.Num)
-	p.Node.Raise(hw.Event{Kind: hw.PortReset, Port: p.Num})
-	p.trainSoon()
-	p.Node.Changed()
 }

@@ -2,6 +2,8 @@ package fabric
 
 import (
 	"encoding/binary"
+	"maps"
+	"slices"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
@@ -10,6 +12,10 @@ import (
 // Multicast sends a data packet to a multicast LID, and returns where each copy ends.
 func (f *Fabric) Multicast(from *Port, p *Packet) (ends []Outcome) {
 	f.runToCompletion(func() Outcome {
+		if from.Node.off {
+			ends = []Outcome{f.drop(from, p, PoweredOff)}
+			return ends[0]
+		}
 		p.SLID = from.State().LID
 		f.tap(from, p, "")
 		ends = f.replicate(from, p)
@@ -98,4 +104,26 @@ func (n *Node) multicastPorts(mlid attrs.LID, in *Port) (ports []*Port) {
 		}
 	}
 	return ports
+}
+
+// NoteGroup records the multicast LID that the SA gave an end port for a group.
+// 0 says that the port has left it.
+func (p *Port) NoteGroup(group attrs.GID, mlid attrs.LID) {
+	rare := p.extra()
+	if mlid == 0 {
+		delete(rare.groups, group)
+		return
+	}
+	if rare.groups == nil {
+		rare.groups = map[attrs.GID]attrs.LID{}
+	}
+	rare.groups[group] = mlid
+}
+
+// JoinedGroups returns the multicast LIDs of the groups that NoteGroup has recorded.
+func (p *Port) JoinedGroups() []attrs.LID {
+	if p.rare == nil || p.Node.off {
+		return nil
+	}
+	return slices.Compact(slices.Sorted(maps.Values(p.rare.groups)))
 }

@@ -1,6 +1,8 @@
 package fabric
 
 import (
+	"time"
+
 	"github.com/smad/smad/agent"
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
@@ -29,11 +31,13 @@ type Node struct {
 	// not answered yet may still be answered, through Poll.
 	External bool
 
-	isAwake  bool
-	ports    []Port // from Info.FirstPort()
-	wake     *Timer
-	faults   *faults
-	onChange hooks[func()]
+	isAwake   bool
+	off       bool
+	startedAt time.Duration // when its power came on
+	ports     []Port        // from Info.FirstPort()
+	wake      *Timer
+	faults    *faults
+	onChange  hooks[func()]
 }
 
 // silicon is the device that a node's agent sees: commands reach the cable.

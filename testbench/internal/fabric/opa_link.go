@@ -88,8 +88,7 @@ func (p *Port) signalNeighbor(c hw.Command) {
 func (p *Port) bounce(why stl.DownReason) {
 	p.Update(func(s *hw.Port) { s.Lose(why, 0) })
 	p.peer.Update(func(s *hw.Port) { s.Lose(0, why) })
-	p.loseLink()
-	p.peer.loseLink()
+	p.loseBothEnds()
 	p.trainSoon()
 }
 

@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/smad/smad/agent"
 	"github.com/smad/smad/attrs"
@@ -15,6 +16,7 @@ type Port struct {
 	up   bool
 	// faultless says that the link can neither refuse nor damage an SMP.
 	faultless bool
+	powerOn   powerOnSettings
 	peer      *Port
 	smps      traffic      // on SL 0, which is all that most ports ever see
 	lanes     *laneTraffic // every other packet
@@ -28,6 +30,8 @@ type rarePort struct {
 	listeners     hooks[Listener]
 	dataListeners hooks[Listener]
 	onReregister  hooks[func()]
+	flap          *flap
+	groups        map[attrs.GID]attrs.LID
 	managers      int
 	errors        ErrorRate
 	badRun        uint8 // damaged packets, less the good ones since
@@ -104,8 +108,18 @@ func (p *Port) SetSM(on bool) {
 	} else {
 		p.extra().managers--
 	}
-	if p.HasManager() != before {
-		p.Update(func(s *hw.Port) { s.Services ^= attrs.CapIsSM })
-		p.Node.Raise(hw.Event{Kind: hw.ServicesChanged, Port: p.Num})
+	if p.HasManager() == before {
+		return
 	}
+	f := p.Node.Fabric
+	if on {
+		f.managers = append(f.managers, p)
+	} else {
+		f.managers = slices.DeleteFunc(f.managers, func(other *Port) bool { return other == p })
+	}
+	p.Update(func(s *hw.Port) { s.Services ^= attrs.CapIsSM })
+	p.Node.Raise(hw.Event{Kind: hw.ServicesChanged, Port: p.Num})
 }
+
+// Managers returns the end ports that subnet managers hold.
+func (f *Fabric) Managers() []*Port { return slices.Clone(f.managers) }

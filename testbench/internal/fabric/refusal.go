@@ -1,6 +1,8 @@
 package fabric
 
 import (
+	"iter"
+
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/attrs/stl"
 )
@@ -36,22 +38,32 @@ func (n *Node) amendReply(reply attrs.MAD) {
 // refusalOf returns the status ordered for a MAD's attribute. An Aggregate is
 // refused whole for any of its segments.
 func (n *Node) refusalOf(m attrs.MAD) attrs.Status {
-	status := n.refusal(m.Class(), m.AttributeID())
-	isAggregate := m.BaseVersion() == attrs.VersionSTL && m.Class().IsSMP() && m.AttributeID() == stl.IDAggregate
-	if status != attrs.StatusOK || !isAggregate {
-		return status
-	}
-	const headerSize, wordSize = len(stl.Segment{}), 8
-	data := m.Data()
-	for range uint8(m.Modifier()) {
-		if len(data) < headerSize {
-			break
-		}
-		segment := (*stl.Segment)(data)
-		if status := n.refusal(m.Class(), segment.AttributeID()); status != attrs.StatusOK {
+	for id := range attributesIn(m) {
+		if status := n.refusal(m.Class(), id); status != attrs.StatusOK {
 			return status
 		}
-		data = data[min(len(data), headerSize+wordSize*int(segment.Words())):]
 	}
 	return attrs.StatusOK
+}
+
+// attributesIn yields a MAD's attribute and, if that is an Aggregate, its segments'.
+func attributesIn(m attrs.MAD) iter.Seq[attrs.ID] {
+	return func(yield func(attrs.ID) bool) {
+		isAggregate := m.BaseVersion() == attrs.VersionSTL && m.Class().IsSMP() && m.AttributeID() == stl.IDAggregate
+		if !yield(m.AttributeID()) || !isAggregate {
+			return
+		}
+		const headerSize, wordSize = len(stl.Segment{}), 8
+		data := m.Data()
+		for range uint8(m.Modifier()) {
+			if len(data) < headerSize {
+				return
+			}
+			segment := (*stl.Segment)(data)
+			if !yield(segment.AttributeID()) {
+				return
+			}
+			data = data[min(len(data), headerSize+wordSize*int(segment.Words())):]
+		}
+	}
 }

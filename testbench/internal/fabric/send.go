@@ -9,6 +9,9 @@ import "github.com/smad/smad/attrs"
 //
 // Called from a listener, it queues a copy and reports it as under way.
 func (f *Fabric) Send(from *Port, p *Packet) Outcome {
+	if f.holding && f.hold(from, p) {
+		return Outcome{}
+	}
 	if f.inFlight {
 		later := p.Clone()
 		f.queued = append(f.queued, func() { f.postSend(from, later) })
@@ -29,6 +32,9 @@ func (f *Fabric) runToCompletion(way func() Outcome) Outcome {
 
 // postSend is the send queue of an end port.
 func (f *Fabric) postSend(from *Port, p *Packet) Outcome {
+	if from.Node.off {
+		return f.drop(from, p, PoweredOff)
+	}
 	p.Port = from.Num
 	p.Local = true
 	if p.isSMP() && p.DLID == attrs.PermissiveLID {

@@ -108,3 +108,11 @@ func (p *Port) Inject(e hw.Event) {
 	}
 	p.Node.Raise(e)
 }
+
+func (p *Port) clearCounters() {
+	p.smps = traffic{}
+	p.lanes = nil
+	if p.rare != nil {
+		clear(p.rare.tallies[:])
+	}
+}

@@ -155,7 +155,7 @@ func copyPort(original *fabric.Port, checks Checks) *port {
 	if original == original.End() {
 		p.lid = state.LID
 		p.lmc = state.LMC
-		p.joined = joinedGroups(original)
+		p.joined = original.JoinedGroups()
 	}
 	if checks.has(Partitions) {
 		for _, key := range original.PKeys {
@@ -166,8 +166,6 @@ func copyPort(original *fabric.Port, checks Checks) *port {
 	}
 	return p
 }
-
-func joinedGroups(*fabric.Port) []attrs.LID { return nil }
 
 func (s *subnet) addSwitch(n *fabric.Node, copies map[*fabric.Port]*port, checks Checks) {
 	sw := &switchNode{index: len(s.switches)}
