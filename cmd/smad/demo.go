@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/internal/cli"
 	"github.com/smad/smad/testbench"
 )
 
@@ -46,7 +47,7 @@ func demoCommand() *cobra.Command {
 		Short: "Bring a small fabric up, pull a cable and try a wrong M_Key",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return runFilter(cmd.Context(), func() error { return runDemo(cmd.OutOrStdout()) })
+			return cli.UnlessStalled(cmd.Context(), func() error { return runDemo(cmd.OutOrStdout()) })
 		},
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/smad/smad/internal/cli"
 	"github.com/smad/smad/testbench/topo"
 )
 
@@ -41,7 +42,7 @@ func topoCommand() *cobra.Command {
 			if torusConfig {
 				generate = topo.TorusConfig
 			}
-			return runFilter(cmd.Context(), func() error {
+			return cli.UnlessStalled(cmd.Context(), func() error {
 				return generate(cmd.OutOrStdout(), strings.Join(args, " "), options)
 			})
 		},
@@ -68,7 +69,7 @@ that opensm or ibdiagnet wrote. - is standard input.`,
   smad topo convert --graphviz opensm-subnet.lst | dot -Tsvg > fabric.svg`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return runFilter(cmd.Context(), func() error { return convert(cmd, args[0], options) })
+			return cli.UnlessStalled(cmd.Context(), func() error { return convert(cmd, args[0], options) })
 		},
 	}
 	command.Flags().BoolVar(&options.Graphviz, "graphviz", false, "print a graph in the DOT language")

@@ -95,8 +95,8 @@ const torusAxes = "xyz"
 // writeTorusConfig follows opensm's torus-2QoS.conf(5).
 func (p *fabricPlan) writeTorusConfig(w io.Writer) error {
 	g := p.grid
-	if g == nil || len(g.sizes) > len(torusAxes) {
-		return errors.New("torus-2QoS takes a torus, mesh or ring of at most three dimensions")
+	if g == nil || len(g.sizes) < 2 || len(g.sizes) > len(torusAxes) {
+		return errors.New("torus-2QoS takes a torus or a mesh of two or three dimensions")
 	}
 	out := bufio.NewWriter(w)
 	fmt.Fprint(out, "torus")

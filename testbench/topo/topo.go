@@ -41,7 +41,7 @@ func Generate(w io.Writer, shape string, options Options) error {
 }
 
 // TorusConfig prints the file that opensm's torus-2QoS engine needs for the
-// torus, mesh or ring that Generate prints.
+// torus or mesh that Generate prints.
 func TorusConfig(w io.Writer, shape string, options Options) error {
 	p, err := plan(shape, options)
 	if err != nil {
