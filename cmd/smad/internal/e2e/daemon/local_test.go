@@ -12,7 +12,7 @@ import (
 func (r *rig) waitOutput(line, want string) {
 	r.T.Helper()
 	peertest.Eventually(r.T, want+" from "+line, func() bool {
-		out, _ := r.Try("H0", line)
+		out, _ := r.TryExec("H0", line)
 		return strings.Contains(out, want)
 	})
 }
@@ -23,7 +23,7 @@ func TestOpenSMFollowsTheSwitchsOwnSoftware(t *testing.T) {
 	r := newRig(t, "L0")
 	daemon := r.Daemon("L0")
 	r.console("Start")
-	manager := r.OpenSM("H0", "sweep_interval 0\ntransaction_timeout 5000").WaitUp()
+	manager := r.ExecOpenSM("H0", "sweep_interval 0\ntransaction_timeout 5000").WaitUp()
 
 	r.daemonCtl("L0", "describe", "rack 7, top")
 	r.waitOutput("saquery -N", "rack 7, top")
@@ -32,13 +32,13 @@ func TestOpenSMFollowsTheSwitchsOwnSoftware(t *testing.T) {
 
 	daemon.Kill()
 	daemon = r.Daemon("L0")
-	peertest.WantText(t, r.Tool("H0", "smpquery -t 20000 -D nodedesc 0,1"), "rack 7, top")
-	peertest.WantFields(t, r.Tool("H0", "smpquery -t 20000 -D portinfo 0,1 2"), "PhysLinkState", "Disabled")
+	peertest.WantText(t, r.ExecTool("H0", "smpquery -t 20000 -D nodedesc 0,1"), "rack 7, top")
+	peertest.WantFields(t, r.ExecTool("H0", "smpquery -t 20000 -D portinfo 0,1 2"), "PhysLinkState", "Disabled")
 
 	r.daemonCtl("L0", "port", "2", "enable")
 	daemon.WaitFor("port 2 is Active")
 	r.daemonCtl("L0", "port", "3", "reset")
-	daemon.WaitFor("(?s)port 3 is Down.*port 3 is Active")
+	daemon.WaitFor("(?s)port 3 is Init.*port 3 is Active")
 }
 
 func TestSIGHUPReloads(t *testing.T) {
