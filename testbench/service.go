@@ -10,7 +10,7 @@ import (
 	"github.com/smad/smad/testbench/internal/groups"
 	"github.com/smad/smad/testbench/internal/ibsim"
 	"github.com/smad/smad/testbench/internal/pma"
-	"github.com/smad/smad/testbench/internal/umadsock"
+	"github.com/smad/smad/testbench/internal/umadhost"
 	"github.com/smad/smad/testbench/internal/wait"
 )
 
@@ -62,7 +62,7 @@ func (s *service) Start() error {
 	if err != nil {
 		return err
 	}
-	devices, err := umadsock.Listen(s.fabric, o.SocketName)
+	devices, err := umadhost.Listen(s.fabric, o.SocketName)
 	if err != nil {
 		server.Close()
 		return err

@@ -185,7 +185,7 @@ func (s *simulation) listen() error {
 
 func (s *simulation) run(ctx context.Context) error {
 	if len(s.flags.job.command) > 0 {
-		return s.flags.job.runOn(s.bench)
+		return s.flags.job.runOn(ctx, s.bench)
 	}
 	// A reader of the console that stalls holds up only this goroutine.
 	go func() {

@@ -12,77 +12,81 @@ const (
 	oldHeaderSize = 56 // without the P_Key index
 )
 
-// header is struct ib_user_mad_hdr. Byte arrays are big-endian.
+// Offsets in struct ib_user_mad_hdr. The QP and the LID are big-endian.
+const (
+	agentOffset     = 0
+	statusOffset    = 4
+	timeoutOffset   = 8
+	retriesOffset   = 12
+	lengthOffset    = 16
+	qpOffset        = 20
+	qkeyOffset      = 24
+	lidOffset       = 28
+	slOffset        = 30
+	pathBitsOffset  = 31
+	globalOffset    = 32
+	pkeyIndexOffset = 56
+)
+
+var native = binary.NativeEndian
+
+// header is struct ib_user_mad_hdr.
 type header struct {
-	Agent     uint32
-	Status    uint32
-	TimeoutMS uint32
-	Retries   uint32
-	Length    uint32
-	QP        [4]byte
-	QKey      [4]byte
-	LID       [2]byte
-	SL        uint8
-	PathBits  uint8
-	Global    [24]byte // the bench has no routers, so it carries no global route
-	PKeyIndex uint16
-	Reserved  [6]byte
+	agent     uint32
+	status    uint32
+	timeoutMS uint32
+	retries   uint32
+	length    uint32
+	qp        attrs.QP
+	qkey      attrs.QKey // only handed back: a MAD leaves with its QP's own
+	lid       attrs.LID
+	sl        uint8
+	pathBits  uint8
+	global    [pkeyIndexOffset - globalOffset]byte // only handed back: no global route is carried
+	pkeyIndex uint16
 }
 
-func parseHeader(b []byte) (h header) {
-	var whole [headerSize]byte
-	copy(whole[:], b)
-	_, _ = binary.Decode(whole[:], binary.NativeEndian, &h) // the sizes match
+// parseHeader takes a header of either size.
+func parseHeader(b []byte) header {
+	h := header{
+		agent:     native.Uint32(b[agentOffset:]),
+		status:    native.Uint32(b[statusOffset:]),
+		timeoutMS: native.Uint32(b[timeoutOffset:]),
+		retries:   native.Uint32(b[retriesOffset:]),
+		length:    native.Uint32(b[lengthOffset:]),
+		qp:        attrs.QP(binary.BigEndian.Uint32(b[qpOffset:])),
+		qkey:      attrs.QKey(binary.BigEndian.Uint32(b[qkeyOffset:])),
+		lid:       attrs.LID(binary.BigEndian.Uint16(b[lidOffset:])),
+		sl:        b[slOffset],
+		pathBits:  b[pathBitsOffset],
+	}
+	copy(h.global[:], b[globalOffset:])
+	if len(b) == headerSize {
+		h.pkeyIndex = native.Uint16(b[pkeyIndexOffset:])
+	}
 	return h
 }
 
-func (h *header) bytes() []byte {
-	b, _ := binary.Append(nil, binary.NativeEndian, h) // the size is fixed
-	return b
-}
-
-func (h *header) lid() attrs.LID      { return attrs.LID(binary.BigEndian.Uint16(h.LID[:])) }
-func (h *header) queuePair() attrs.QP { return attrs.QP(binary.BigEndian.Uint32(h.QP[:])) }
-
-func (h *header) setPeer(lid attrs.LID, qp attrs.QP) {
-	binary.BigEndian.PutUint16(h.LID[:], uint16(lid))
-	binary.BigEndian.PutUint32(h.QP[:], uint32(qp))
+// appendTo appends the first size bytes of the header.
+func (h *header) appendTo(dst []byte, size int) []byte {
+	var b [headerSize]byte
+	native.PutUint32(b[agentOffset:], h.agent)
+	native.PutUint32(b[statusOffset:], h.status)
+	native.PutUint32(b[timeoutOffset:], h.timeoutMS)
+	native.PutUint32(b[retriesOffset:], h.retries)
+	native.PutUint32(b[lengthOffset:], h.length)
+	binary.BigEndian.PutUint32(b[qpOffset:], uint32(h.qp))
+	binary.BigEndian.PutUint32(b[qkeyOffset:], uint32(h.qkey))
+	binary.BigEndian.PutUint16(b[lidOffset:], uint16(h.lid))
+	b[slOffset] = h.sl
+	b[pathBitsOffset] = h.pathBits
+	copy(b[globalOffset:], h.global[:])
+	native.PutUint16(b[pkeyIndexOffset:], h.pkeyIndex)
+	return append(dst, b[:size]...)
 }
 
 // message is a MAD of any length, as a program sees it.
 type message struct {
 	header
 	mad attrs.MAD
-}
-
-func queuePair(c attrs.Class) attrs.QP {
-	if c.IsSMP() {
-		return 0
-	}
-	return 1
-}
-
-// hasOUI reports whether c is a vendor class that names its vendor in each MAD.
-func hasOUI(c attrs.Class) bool { return c >= 0x30 && c <= 0x4f }
-
-// dataOffset returns the size of the headers that each RMPP segment repeats.
-// For a class without RMPP that is the common header.
-func dataOffset(c attrs.Class) int {
-	const deviceManagement, deviceAdministration, bootInformation = 0x06, 0x10, 0x12
-	switch {
-	case c == attrs.ClassSubnAdm:
-		return 56
-	case c == deviceManagement, c == deviceAdministration, c == bootInformation:
-		return 64
-	case hasOUI(c):
-		return 40
-	}
-	return attrs.HeaderSize
-}
-
-func hasRMPP(c attrs.Class) bool { return dataOffset(c) > attrs.HeaderSize }
-
-func isResponse(m attrs.MAD) bool {
-	const baseboard = 0x05 // which marks a response in the modifier
-	return m.Method().IsResponse() || m.Class() == baseboard && m.Modifier()&1 != 0
 }

@@ -1,9 +1,9 @@
 package madlayer
 
 import (
+	"container/list"
+	"slices"
 	"syscall"
-
-	"github.com/smad/smad/attrs"
 )
 
 const (
@@ -24,7 +24,8 @@ type File struct {
 	port       *Port
 	onReadable func()
 	agents     [maxAgents]*agent
-	queue      []*message
+	queue      list.List // of *message
+	lastRead   *message
 	headerSize int
 	used       bool // an agent has been registered, which fixes headerSize
 	held       int
@@ -46,30 +47,42 @@ func (f *File) Close() {
 }
 
 // Readable reports whether a message waits.
-func (f *File) Readable() bool { return len(f.queue) > 0 }
+func (f *File) Readable() bool { return f.queue.Len() > 0 }
 
-// Read returns the next message, with its header, for a buffer of size bytes.
-// If that holds one packet but not the whole message, it returns the first
-// packet along with ENOSPC. After any error the message stays queued.
-func (f *File) Read(size int) ([]byte, error) {
+// Read appends the next message, with its header, to dst, for a program whose
+// buffer has size bytes. If that holds one packet but not the whole message, it
+// gives the first packet along with ENOSPC. After any error the message stays queued.
+func (f *File) Read(dst []byte, size int) ([]byte, error) {
+	f.lastRead = nil
 	if size < f.headerSize {
-		return nil, syscall.EINVAL
+		return dst, syscall.EINVAL
 	}
 	if !f.Readable() {
-		return nil, syscall.EAGAIN
+		return dst, syscall.EAGAIN
 	}
-	m, room := f.queue[0], size-f.headerSize
-	first := min(len(m.mad), f.port.madSize(m.mad))
-	switch head := m.bytes()[:f.headerSize]; {
-	case room < first:
-		return nil, syscall.EINVAL
-	case room < len(m.mad):
-		return append(head, m.mad[:first]...), syscall.ENOSPC
-	default:
-		f.queue[0], f.queue = nil, f.queue[1:]
-		f.release(len(m.mad))
-		return append(head, m.mad...), nil
+	m := f.queue.Front().Value.(*message)
+	room := size - f.headerSize
+	firstPacket := min(len(m.mad), f.port.madSize(m.mad))
+	if room < firstPacket {
+		return dst, syscall.EINVAL
 	}
+	dst = m.appendTo(dst, f.headerSize)
+	if room < len(m.mad) {
+		return append(dst, m.mad[:firstPacket]...), syscall.ENOSPC
+	}
+	f.queue.Remove(f.queue.Front())
+	f.release(len(m.mad))
+	f.lastRead = m
+	return append(dst, m.mad...), nil
+}
+
+// Unread puts back the message that the last Read took, if it took one. It is
+// for a program whose buffer turns out to be bad.
+func (f *File) Unread() {
+	if f.lastRead != nil && f.hold(len(f.lastRead.mad)) {
+		f.queue.PushFront(f.lastRead)
+	}
+	f.lastRead = nil
 }
 
 // Write sends the MAD that follows the header in b. It keeps no reference to b.
@@ -78,20 +91,22 @@ func (f *File) Write(b []byte) error {
 		return syscall.EINVAL
 	}
 	h := parseHeader(b[:f.headerSize])
-	switch {
-	case h.Agent >= maxAgents:
+	if h.agent >= maxAgents {
 		return syscall.EINVAL
-	case f.agents[h.Agent] == nil:
+	}
+	a := f.agents[h.agent]
+	if a == nil {
 		return syscall.EIO
 	}
-	return f.agents[h.Agent].send(h, append(attrs.MAD(nil), b[f.headerSize:]...))
+	return a.write(message{header: h, mad: slices.Clone(b[f.headerSize:])})
 }
 
 func (f *File) enqueue(m *message) {
 	if !f.hold(len(m.mad)) {
 		return
 	}
-	if f.queue = append(f.queue, m); len(f.queue) == 1 {
+	f.queue.PushBack(m)
+	if f.queue.Len() == 1 {
 		f.onReadable()
 	}
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
-	"github.com/smad/smad/internal/madlayer"
 )
 
 var (
@@ -77,7 +76,7 @@ func TestHeaderIsShortUntilPKeysAreEnabled(t *testing.T) {
 		}
 		h.is(f.Ioctl(0xc01c1b01, arg), nil)
 		h.arrive(9, get)
-		if b, _ := f.Read(1000); len(b) != size+256 || native.Uint32(b[16:]) != uint32(len(b)) {
+		if b, _ := f.Read(nil, 1000); len(b) != size+256 || native.Uint32(b[16:]) != uint32(len(b)) {
 			t.Errorf("read %d bytes, want %d and a MAD", len(b), size)
 		}
 	}
@@ -204,7 +203,7 @@ func TestOmniPathSizesAndKeys(t *testing.T) {
 			t.Errorf("sent %d bytes with %v", len(out.MAD), out.PKey)
 		}
 		h.Deliver(&hw.Packet{MAD: append(with(out.MAD, 3, "81"), make([]byte, 2008)...), DLID: 7, PKey: key})
-		_, err := f.Read(64 + 2047)
+		_, err := f.Read(nil, 64+2047)
 		h.is(err, syscall.EINVAL)
 		if header, m := f.read(); len(m) != 2048 || native.Uint16(header[56:]) != index || header[31] != 3 {
 			t.Errorf("%v: read %d bytes with index %d and path bits %d", key, len(m), native.Uint16(header[56:]), header[31])
@@ -222,7 +221,7 @@ func TestAFileThatIsNotReadStopsGrowing(t *testing.T) {
 	h.is(other.write(to{timeoutMS: 1, lid: 9}, get), nil)
 	queued := 0
 	for ; f.Readable(); queued++ {
-		_, _ = f.Read(320)
+		_, _ = f.Read(nil, 320)
 	}
 	if queued < 100_000 || queued == 200_000 {
 		t.Errorf("%d MADs were kept", queued)
@@ -250,35 +249,6 @@ func TestHopsOnAnAdapterThatPassesSMPsUp(t *testing.T) {
 	f.Close()
 	if h.open(agent{class: 0x81, version: 1, methods: 6}); !h.HasSMA() {
 		t.Error("there is no SMA")
-	}
-	const discard, cable, up = madlayer.Discard, madlayer.Cable, madlayer.Up
-	for _, c := range []struct {
-		name    string
-		step    func(attrs.MAD) madlayer.Hop
-		state   string // status, pointer and count
-		drDLID  string
-		want    madlayer.Hop
-		pointer string
-	}{
-		{"a request ends", h.StepIn, "0000 02 02", "ffff", up, "03"},
-		{"a request has a LID-routed tail", h.StepIn, "0000 02 02", "0005", discard, "02"},
-		{"a request is in transit", h.StepIn, "0000 01 02", "ffff", discard, "01"},
-		{"a response is in transit", h.StepIn, "8000 02 02", "ffff", discard, "02"},
-		{"a response ends", h.StepIn, "8000 01 02", "ffff", up, "00"},
-		{"the pointer is impossible", h.StepIn, "0000 04 02", "ffff", discard, "04"},
-		{"a request starts", h.StepOut, "0000 00 02", "ffff", cable, "01"},
-		{"a response starts", h.StepOut, "8000 02 01", "ffff", cable, "01"},
-		{"a response names another port", h.StepOut, "8000 03 02", "ffff", discard, "03"},
-		{"a local request", h.StepOut, "0000 00 00", "ffff", up, "01"},
-		{"its response", h.StepOut, "8000 01 00", "ffff", up, "00"},
-	} {
-		m := with(with(with(with(directed, 4, c.state), 34, c.drDLID), 129, "01"), 193, "01 09")
-		if got := c.step(m); got != c.want || m[6] != unhex(c.pointer)[0] {
-			t.Errorf("%s: hop %d with pointer %d", c.name, got, m[6])
-		}
-		if c.name == "a request ends" {
-			h.has(m, 194, "01")
-		}
 	}
 }
 

@@ -7,7 +7,6 @@
 package madlayer
 
 import (
-	"slices"
 	"syscall"
 	"time"
 
@@ -17,8 +16,8 @@ import (
 
 // Host is the hardware and the clock under a Port.
 type Host interface {
-	// Send transmits a MAD, and may keep it. It may call Deliver before it
-	// returns. Stepping a directed route is the host's work.
+	// Send transmits a MAD, which it must neither change nor keep. It may call
+	// Deliver before it returns. Stepping a directed route is the host's work.
 	Send(*hw.Packet)
 	// After calls f once, d from now, unless stop is called first.
 	After(d time.Duration, f func()) (stop func())
@@ -75,99 +74,6 @@ func (p *Port) CloseSM() {
 	p.host.SetSM(false)
 }
 
-// Deliver offers the layer a MAD that has reached the port's software, and
-// reports whether it belongs to one of its agents. It keeps no reference to it.
-func (p *Port) Deliver(packet *hw.Packet) bool {
-	m := packet.MAD
-	if !m.Valid() || m.BaseVersion() == attrs.VersionSTL && !p.OmniPath {
-		return false
-	}
-	if m.Method() == attrs.MethodTrapRepress && m.TID()>>32 < firstAgentNumber {
-		m = p.mendRepress(m)
-	}
-	a := p.addressee(m)
-	if a == nil {
-		return false
-	}
-	in := &message{header: p.arrival(packet), mad: slices.Clone(m)}
-	in.Agent = a.id
-	if len(m) < rmppHeaderEnd {
-		in.mad = padded(in.mad, rmppHeaderEnd)
-	}
-	if a.kernelRMPP() && isSegment(in.mad) {
-		a.receiveSegment(in)
-	} else {
-		a.receive(in)
-	}
-	return true
-}
-
-// mendRepress gives a TrapRepress its trap's TID back. ibsim's preload library
-// takes it for a request, and writes a number of its own over the agent's.
-func (p *Port) mendRepress(m attrs.MAD) attrs.MAD {
-	for _, a := range p.servers {
-		if tid := a.stamp(m.TID()); a.sends[sendKey{tid: tid, class: m.Class()}] != nil {
-			m = slices.Clone(m)
-			m.SetTID(tid)
-			break
-		}
-	}
-	return m
-}
-
-// addressee finds a response's agent by its TID, and a request's by registration.
-func (p *Port) addressee(m attrs.MAD) *agent {
-	if isResponse(m) {
-		return p.agents[uint32(m.TID()>>32)]
-	}
-	for _, a := range p.servers {
-		if a.serves(m) {
-			return a
-		}
-	}
-	return nil
-}
-
-// arrival returns the header that tells a program where a packet came from.
-func (p *Port) arrival(packet *hw.Packet) header {
-	h := header{SL: packet.SL, PKeyIndex: p.pkeyIndex(packet.PKey)}
-	h.setPeer(packet.SLID, queuePair(packet.MAD.Class()))
-	if _, lmc := p.host.Address(); packet.DLID.IsUnicast() {
-		h.PathBits = uint8(packet.DLID) & (1<<lmc - 1)
-	}
-	return h
-}
-
-// pkeyIndex returns the table entry that took a packet. An Omni-Path manager
-// tells full members from limited ones by it, so the same key comes first there.
-func (p *Port) pkeyIndex(key attrs.PKey) uint16 {
-	table := p.host.PKeys()
-	if i := slices.Index(table, key); i >= 0 && (p.OmniPath || key.Admits(key)) {
-		return uint16(i)
-	}
-	return uint16(max(slices.IndexFunc(table, key.Admits), 0))
-}
-
-// transmit sends one packet to the address in h.
-func (p *Port) transmit(h *header, m attrs.MAD) {
-	if h.queuePair() != queuePair(m.Class()) {
-		return // the receiver would drop it
-	}
-	lid, lmc := p.host.Address()
-	packet := hw.Packet{
-		MAD:  slices.Clone(m),
-		SLID: lid | attrs.LID(h.PathBits&(1<<lmc-1)), DLID: h.lid(), SL: h.SL & 0xf,
-		Port: p.Number, Local: true,
-	}
-	if packet.DLID == attrs.PermissiveLID {
-		packet.SLID = attrs.PermissiveLID
-	}
-	if table := p.host.PKeys(); int(h.PKeyIndex) < len(table) {
-		packet.PKey = table[h.PKeyIndex]
-	}
-	p.host.Send(&packet)
-}
-
 // madSize returns the most bytes that one packet with m's base version holds.
 func (p *Port) madSize(m attrs.MAD) int {
 	if p.OmniPath && m.BaseVersion() == attrs.VersionSTL {
@@ -176,7 +82,33 @@ func (p *Port) madSize(m attrs.MAD) int {
 	return attrs.MADSize
 }
 
-// padded returns m, lengthened with zeros to at least size bytes.
-func padded(m attrs.MAD, size int) attrs.MAD {
-	return append(m, make([]byte, max(size-len(m), 0))...)
+// pathBitsMask returns the bits of a LID that choose among a port's LIDs.
+func pathBitsMask(lmc uint8) uint8 { return 1<<lmc - 1 }
+
+// transmit sends one packet to the address in h.
+func (p *Port) transmit(h *header, m attrs.MAD) {
+	const slMask = 0xf
+	lid, lmc := p.host.Address()
+	packet := hw.Packet{
+		MAD:   m,
+		SLID:  lid | attrs.LID(h.pathBits&pathBitsMask(lmc)),
+		DLID:  h.lid,
+		SL:    h.sl & slMask,
+		QP:    queuePair(m.Class()),
+		Port:  p.Number,
+		Local: true,
+	}
+	if isZeroHop(m) {
+		packet.DLID = attrs.PermissiveLID // the kernel does not look at its address
+	}
+	if packet.DLID == attrs.PermissiveLID {
+		packet.SLID = attrs.PermissiveLID
+	}
+	if !m.Class().IsSMP() {
+		packet.QKey = attrs.GeneralQKey
+	}
+	if table := p.host.PKeys(); int(h.pkeyIndex) < len(table) {
+		packet.PKey = table[h.pkeyIndex]
+	}
+	p.host.Send(&packet)
 }

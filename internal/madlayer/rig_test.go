@@ -50,7 +50,7 @@ func (w *world) host(lid attrs.LID, omniPath bool) *host {
 	return h
 }
 
-func (h *host) Send(p *hw.Packet)           { h.wire = append(h.wire, *p) }
+func (h *host) Send(p *hw.Packet)           { c := *p; c.MAD = slices.Clone(p.MAD); h.wire = append(h.wire, c) }
 func (h *host) SetSM(on bool)               { h.isSM = on }
 func (h *host) Address() (attrs.LID, uint8) { return h.lid, h.lmc }
 func (h *host) PKeys() []attrs.PKey         { return h.pkeys }
@@ -159,7 +159,7 @@ func (f *file) write(t to, mad []byte) error {
 
 func (f *file) read() (header, mad []byte) {
 	f.Helper()
-	b, err := f.Read(madlayer.MaxMessage)
+	b, err := f.Read(nil, madlayer.MaxMessage)
 	f.is(err, nil)
 	return b[:64], b[64:]
 }

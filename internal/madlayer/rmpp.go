@@ -2,6 +2,7 @@ package madlayer
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/smad/smad/attrs"
 )
@@ -13,6 +14,16 @@ const (
 
 	// receiveWindow is how many segments a receiver invites at a time.
 	receiveWindow = 64
+)
+
+// The offsets of the RMPP header's fields in a MAD.
+const (
+	rmppVersionOffset = 24
+	rmppTypeOffset    = 25
+	rmppFlagsOffset   = 26
+	rmppStatusOffset  = 27
+	rmppSegmentOffset = 28
+	rmppLengthOffset  = 32
 )
 
 // The types of RMPP packets.
@@ -28,6 +39,8 @@ const (
 	flagActive = 1 << iota
 	flagFirst
 	flagLast
+
+	allFlags = flagActive | flagFirst | flagLast // the rest of their byte is a response time
 )
 
 // The reasons to end a transfer.
@@ -45,22 +58,36 @@ const (
 
 // rmppHeader is the header of one RMPP packet.
 type rmppHeader struct {
-	version, kind, flags, status uint8
-	segment                      uint32
+	version uint8
+	kind    uint8
+	flags   uint8
+	status  uint8
+	segment uint32
 	// length is the payload length in a first or last segment, and the last
 	// segment of the new window in an acknowledgement.
 	length uint32
 }
 
 func rmppOf(m attrs.MAD) rmppHeader {
-	return rmppHeader{m[24], m[25], m[26] & 7, m[27], binary.BigEndian.Uint32(m[28:]), binary.BigEndian.Uint32(m[32:])}
+	return rmppHeader{
+		version: m[rmppVersionOffset],
+		kind:    m[rmppTypeOffset],
+		flags:   m[rmppFlagsOffset] & allFlags,
+		status:  m[rmppStatusOffset],
+		segment: binary.BigEndian.Uint32(m[rmppSegmentOffset:]),
+		length:  binary.BigEndian.Uint32(m[rmppLengthOffset:]),
+	}
 }
 
 // store writes r into m as an active packet of our version.
 func (r rmppHeader) store(m attrs.MAD) {
-	m[24], m[25], m[26], m[27] = rmppVersion, r.kind, m[26]&^7|r.flags|flagActive, r.status
-	binary.BigEndian.PutUint32(m[28:], r.segment)
-	binary.BigEndian.PutUint32(m[32:], r.length)
+	m[rmppVersionOffset] = rmppVersion
+	m[rmppTypeOffset] = r.kind
+	m[rmppFlagsOffset] &^= allFlags
+	m[rmppFlagsOffset] |= r.flags | flagActive
+	m[rmppStatusOffset] = r.status
+	binary.BigEndian.PutUint32(m[rmppSegmentOffset:], r.segment)
+	binary.BigEndian.PutUint32(m[rmppLengthOffset:], r.length)
 }
 
 // isSegment reports whether m takes part in an RMPP transfer.
@@ -69,15 +96,17 @@ func isSegment(m attrs.MAD) bool { return hasRMPP(m.Class()) && rmppOf(m).flags&
 // receiveSegment takes an RMPP packet for a program that sees whole messages.
 func (a *agent) receiveSegment(in *message) {
 	in.mad = padded(in.mad, a.file.port.madSize(in.mad))
-	switch r := rmppOf(in.mad); {
+	r := rmppOf(in.mad)
+	switch {
 	case r.version != rmppVersion:
 		a.abort(in, statusBadVersion)
 	case r.kind == typeData:
 		a.receiveData(in, r)
 	case r.kind == typeAck:
 		a.receiveAck(in, r)
-	case r.kind == typeStop && r.status == statusNoResources,
-		r.kind == typeAbort && r.status >= statusTooLong && r.status <= lastAbortStatus:
+	case r.kind == typeStop && r.status == statusNoResources:
+		a.abandon(in)
+	case r.kind == typeAbort && r.status >= statusTooLong && r.status <= lastAbortStatus:
 		a.abandon(in)
 	case r.kind == typeStop, r.kind == typeAbort:
 		a.abort(in, statusBadStatus)
@@ -89,7 +118,7 @@ func (a *agent) receiveSegment(in *message) {
 // abandon ends the unfinished transfer that in answers. As in the kernel, the
 // program is not told.
 func (a *agent) abandon(in *message) {
-	if s := a.answered(in); s != nil && s.acknowledged < s.segments {
+	if s := a.sendAnsweredBy(in); s != nil && s.acknowledged < s.segments {
 		s.finish()
 	}
 }
@@ -102,12 +131,11 @@ func (a *agent) abort(in *message, status uint8) {
 
 // reply sends the peer a packet that has in's headers and no data.
 func (a *agent) reply(in *message, r rmppHeader) {
-	p := a.file.port
-	m := append(attrs.MAD(nil), in.mad[:dataOffset(in.mad.Class())]...)
-	if p.madSize(m) == attrs.MADSize {
+	m := slices.Clone(in.mad[:dataOffset(in.mad.Class())])
+	if a.file.port.madSize(m) == attrs.MADSize {
 		m = padded(m, attrs.MADSize)
 	}
-	m.SetMethod(m.Method() ^ 0x80)
+	m.SetMethod(m.Method() ^ responseBit)
 	r.store(m)
-	p.transmit(&in.header, m)
+	a.transmit(&in.header, m)
 }

@@ -26,7 +26,7 @@ type transferKey struct {
 // goes back to the last acknowledged one when its timer runs out.
 type transfer struct {
 	message
-	agent        *agent
+	receiver     *agent
 	key          transferKey
 	received     uint32
 	acknowledged uint32
@@ -37,17 +37,20 @@ type transfer struct {
 
 func (a *agent) receiveData(in *message, r rmppHeader) {
 	m := in.mad
-	key := transferKey{m.TID(), in.lid(), m.Class(), m.ClassVersion(), m.Method()}
-	switch t := a.transfers[key]; {
+	key := transferKey{tid: m.TID(), peer: in.lid, class: m.Class(), classVersion: m.ClassVersion(), method: m.Method()}
+	t := a.transfers[key]
+	isFirst := r.flags&flagFirst != 0
+	switch {
 	case r.status != 0:
 		a.reply(in, rmppHeader{kind: typeAbort, status: statusBadStatus})
-	case (r.segment == 1) != (r.flags&flagFirst != 0):
+	case isFirst != (r.segment == 1):
 		a.reply(in, rmppHeader{kind: typeAbort, status: statusBadSegment})
 	case t == nil:
 		if r.segment == 1 {
 			a.startTransfer(key, in, r)
 		}
 	case r.segment > t.invited:
+		// It is outside the window.
 	case t.complete || r.segment <= t.acknowledged:
 		t.acknowledge(in)
 	case r.segment == t.received+1:
@@ -60,51 +63,62 @@ func (a *agent) startTransfer(key transferKey, in *message, r rmppHeader) {
 	if !a.file.hold(len(headers)) {
 		return
 	}
-	t := &transfer{message: message{in.header, headers}, agent: a, key: key, invited: 1}
-	t.stopTimer = a.file.port.host.After(transferTimeout, func() {
-		t.forget()
-		a.reply(&t.message, rmppHeader{kind: typeAbort, status: statusTooLong})
-	})
+	t := &transfer{message: message{header: in.header, mad: headers}, receiver: a, key: key, invited: 1}
+	t.stopTimer = a.file.port.host.After(transferTimeout, t.expire)
 	a.transfers[key] = t
 	t.add(in, r)
 }
 
 // add takes the next segment.
 func (t *transfer) add(in *message, r rmppHeader) {
-	f, offset, last := t.agent.file, dataOffset(t.key.class), r.flags&flagLast != 0
+	f := t.receiver.file
+	offset := dataOffset(t.key.class)
+	last := r.flags&flagLast != 0
 	data := in.mad[offset:]
 	if last && r.length <= uint32(len(in.mad)-rmppHeaderEnd) {
 		data = in.mad[offset:max(rmppHeaderEnd+int(r.length), offset)]
 	}
 	if headerSize+len(t.mad)+len(data) > MaxMessage || f.held+len(data) > maxHeld {
 		t.forget()
-		t.agent.reply(in, rmppHeader{kind: typeStop, status: statusNoResources})
+		t.receiver.reply(in, rmppHeader{kind: typeStop, status: statusNoResources})
 		return
 	}
-	t.mad, t.received = append(t.mad, data...), r.segment
+	t.mad = append(t.mad, data...)
+	t.received = r.segment
 	f.held += len(data)
-	switch {
-	case last:
-		whole := t.message
-		f.held -= len(t.mad)
-		t.mad, t.complete = nil, true
-		t.stopTimer()
-		t.stopTimer = f.port.host.After(lingerTime, t.forget)
-		t.acknowledge(in)
-		t.agent.receive(&whole)
-	case t.received == t.invited:
+	if last {
+		t.finish(in)
+	} else if t.received == t.invited {
 		t.invited += receiveWindow
 		t.acknowledge(in)
 	}
 }
 
+// finish hands the whole message to the program.
+func (t *transfer) finish(last *message) {
+	f := t.receiver.file
+	whole := t.message
+	f.held -= len(t.mad)
+	t.mad = nil
+	t.complete = true
+	t.stopTimer()
+	t.stopTimer = f.port.host.After(lingerTime, t.forget)
+	t.acknowledge(last)
+	t.receiver.receive(&whole)
+}
+
+func (t *transfer) expire() {
+	t.forget()
+	t.receiver.reply(&t.message, rmppHeader{kind: typeAbort, status: statusTooLong})
+}
+
 func (t *transfer) acknowledge(in *message) {
 	t.acknowledged = t.received
-	t.agent.reply(in, rmppHeader{kind: typeAck, segment: t.received, length: t.invited})
+	t.receiver.reply(in, rmppHeader{kind: typeAck, segment: t.received, length: t.invited})
 }
 
 func (t *transfer) forget() {
 	t.stopTimer()
-	delete(t.agent.transfers, t.key)
-	t.agent.file.release(len(t.mad))
+	delete(t.receiver.transfers, t.key)
+	t.receiver.file.release(len(t.mad))
 }

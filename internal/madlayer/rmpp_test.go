@@ -64,9 +64,9 @@ func TestReassemblyAndShortBuffers(t *testing.T) {
 		h.arrive(9, with(rmpp("92", "01 01 05 00 00000002 00000017"), 56, "bbccddee"))
 		h.has(h.sent(1)[0].MAD, 24, "01 02 01 00 00000002")
 	}
-	_, err := f.Read(64 + 255)
+	_, err := f.Read(nil, 64+255)
 	h.is(err, syscall.EINVAL)
-	first, err := f.Read(64 + 256)
+	first, err := f.Read(nil, 64+256)
 	if h.is(err, syscall.ENOSPC); len(first) != 320 || native.Uint32(first[16:]) != 64+259 {
 		t.Errorf("%d bytes of %d", len(first), native.Uint32(first[16:]))
 	}

@@ -1,6 +1,7 @@
 package madlayer
 
 import (
+	"slices"
 	"syscall"
 	"time"
 
@@ -10,12 +11,12 @@ import (
 // send is a write that waits for its response, or for its segments to be acknowledged.
 type send struct {
 	message
-	agent     *agent
-	key       sendKey
-	retries   uint32 // that are left
-	stopTimer func()
-	done      bool
-	window    // unused without RMPP
+	sender      *agent
+	key         sendKey
+	retriesLeft uint32
+	stopTimer   func()
+	done        bool
+	window      // unused without RMPP
 }
 
 // sendKey is what an arrival must match. Responses to several peers can share
@@ -30,53 +31,75 @@ type sendKey struct {
 func keyOf(m *message, response bool) sendKey {
 	key := sendKey{tid: m.mad.TID(), class: m.mad.Class(), response: response}
 	if response {
-		key.peer = m.lid()
+		key.peer = m.lid
 	}
 	return key
 }
 
-// send checks a MAD from the program, and starts it on its way.
-func (a *agent) send(h header, m attrs.MAD) error {
-	p := a.file.port
-	size, segmented := p.madSize(m), a.kernelRMPP() && isSegment(m)
-	if len(m) < dataOffset(m.Class()) || len(m) > size && !segmented {
+// write checks a MAD from the program, and starts it on its way. See ib_umad_write.
+func (a *agent) write(out message) error {
+	segmented := a.kernelRMPP() && isSegment(out.mad)
+	if err := a.prepare(&out, segmented); err != nil {
+		return err
+	}
+	key := keyOf(&out, isResponse(out.mad))
+	waiting := a.sends[key]
+	ownSegment := !segmented && isSegment(out.mad)
+	if waiting != nil && !ownSegment {
 		return syscall.EINVAL
 	}
-	if size == attrs.MADSize && !segmented {
-		m = padded(m, size)
-	}
-	if m.IsDirected() && !p.mayLeave(m) {
-		return syscall.EINVAL
-	}
-	if !isResponse(m) {
-		m.SetTID(a.stamp(m.TID()))
-	}
-	s := &send{message: message{h, m}, agent: a, retries: h.Retries, stopTimer: func() {}}
-	s.key = keyOf(&s.message, isResponse(m))
-	waiting := a.sends[s.key]
-	if ownSegment := !segmented && isSegment(m); waiting != nil && !ownSegment {
-		return syscall.EINVAL
-	}
-	if h.TimeoutMS == 0 && !segmented {
-		p.transmit(&h, m)
+	if isZeroHop(out.mad) || (out.timeoutMS == 0 && !segmented) {
+		a.transmit(&out.header, out.mad)
 		return nil
 	}
-	if !a.file.hold(len(m)) {
+	if !a.file.hold(len(out.mad)) {
 		return syscall.ENOMEM
 	}
 	if waiting != nil {
 		waiting.finish() // a program's next segment takes over the wait
 	}
-	a.sends[s.key] = s
+	s := &send{message: out, sender: a, key: key, retriesLeft: out.retries, stopTimer: func() {}}
 	if segmented {
-		s.window = newWindow(m, size)
+		s.window = newWindow(out.mad, a.file.port.madSize(out.mad))
 	}
+	a.sends[key] = s
 	s.attempt()
 	return nil
 }
 
-// stamp puts the agent's number in the upper half of a TID.
-func (a *agent) stamp(tid uint64) uint64 { return uint64(a.number)<<32 | tid&0xffffffff }
+// prepare checks a MAD, pads it, and gives a request the agent's TID.
+func (a *agent) prepare(out *message, segmented bool) error {
+	p := a.file.port
+	class := out.mad.Class()
+	packetSize := p.madSize(out.mad)
+	switch {
+	case len(out.mad) < dataOffset(class):
+		return syscall.EINVAL
+	case len(out.mad) > packetSize && !segmented:
+		return syscall.EINVAL
+	case a.rmppVersion != 0 && !hasRMPP(class):
+		return syscall.EINVAL // see ib_post_send_mad
+	}
+	if packetSize == attrs.MADSize && !segmented {
+		out.mad = padded(out.mad, packetSize)
+	}
+	if out.mad.IsDirected() && !p.mayLeave(out.mad) {
+		return syscall.EINVAL
+	}
+	if !isResponse(out.mad) {
+		out.mad.SetTID(a.ownTID(out.mad.TID()))
+	}
+	return nil
+}
+
+// transmit sends one packet from the agent's own queue pair to the one that h
+// names. Unless both suit its class, the receiver would drop it.
+func (a *agent) transmit(h *header, m attrs.MAD) {
+	qp := queuePair(m.Class())
+	if isZeroHop(m) || (a.qp == qp && h.qp == qp) {
+		a.file.port.transmit(h, m)
+	}
+}
 
 // attempt transmits, for the first time or again. The timer comes first, as
 // the response may arrive before the transmission returns.
@@ -87,50 +110,34 @@ func (s *send) attempt() {
 		return
 	}
 	s.wait(s.timeout())
-	s.agent.file.port.transmit(&s.header, s.mad)
+	s.sender.transmit(&s.header, s.mad)
 }
 
-func (s *send) timeout() time.Duration { return time.Duration(s.TimeoutMS) * time.Millisecond }
+func (s *send) timeout() time.Duration { return time.Duration(s.timeoutMS) * time.Millisecond }
 
 func (s *send) wait(d time.Duration) {
 	s.stopTimer()
-	s.stopTimer = s.agent.file.port.host.After(d, s.expire)
+	s.stopTimer = s.sender.file.port.host.After(d, s.expire)
 }
 
 // expire tries again, or hands the program its own header back. A transfer
 // that has been acknowledged in full is not repeated.
 func (s *send) expire() {
-	if s.retries > 0 && (s.segments == 0 || s.acknowledged < s.segments) {
-		s.retries--
+	transferred := s.segments > 0 && s.acknowledged == s.segments
+	if s.retriesLeft > 0 && !transferred {
+		s.retriesLeft--
 		s.attempt()
 		return
 	}
 	s.finish()
-	report := &message{s.header, append(attrs.MAD(nil), s.mad[:attrs.HeaderSize]...)}
-	report.Status = uint32(syscall.ETIMEDOUT)
-	s.agent.file.enqueue(report)
+	report := &message{header: s.header, mad: slices.Clone(s.mad[:attrs.HeaderSize])}
+	report.status = uint32(syscall.ETIMEDOUT)
+	s.sender.file.enqueue(report)
 }
 
 func (s *send) finish() {
 	s.done = true
 	s.stopTimer()
-	delete(s.agent.sends, s.key)
-	s.agent.file.release(len(s.mad))
-}
-
-// answered returns the send that an arrival answers, or nil.
-func (a *agent) answered(in *message) *send { return a.sends[keyOf(in, !isResponse(in.mad))] }
-
-// receive hands the program a whole message. A response needs a send that waits
-// for it, unless it is a segment for a program that does RMPP itself.
-func (a *agent) receive(in *message) {
-	if isResponse(in.mad) {
-		if s := a.answered(in); s != nil {
-			s.finish()
-		} else if a.kernelRMPP() || !isSegment(in.mad) {
-			return
-		}
-	}
-	in.Length = uint32(a.file.headerSize + len(in.mad))
-	a.file.enqueue(in)
+	delete(s.sender.sends, s.key)
+	s.sender.file.release(len(s.mad))
 }

@@ -33,7 +33,7 @@ func TestExitStatus(t *testing.T) {
 		output string
 	}{
 		{[]string{"--", "sh", "-c", "cat /sys/class/infiniband/*/node_desc; exit 7"}, 7, "^H0\n$"},
-		{[]string{"ls", "-l", "/dev/infiniband"}, 0, "^total 0\nc.* issm0\nc.* umad0\n$"},
+		{[]string{"ls", "-l", "/dev/infiniband"}, 0, "^total 0\nc.* issm0\nc.* umad0\nc.* uverbs0\n$"},
 		{[]string{"env", "-i", "cat", "/sys/class/infiniband/smad0/ports/1/state"}, 0, "^2: INIT\n$"},
 		{[]string{"sh", "-c", "echo x >/sys/class/infiniband/smad0/ports/1/lid"}, 2, "Permission denied"},
 		{[]string{"sh", "-c", "kill -USR1 $$"}, 128 + int(syscall.SIGUSR1), "^$"},

@@ -1,0 +1,92 @@
+package supervisor
+
+import (
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// passOn gives the command, or after it its orphans, a signal that the launcher
+// has got, unless they have got it already.
+func (t *processTree) passOn(sig unix.Signal) {
+	if sig == unix.SIGCONT && t.stoppedBy == 0 {
+		return // the command is running, and may be what continued the launcher
+	}
+	toGroup := t.group.wentToGroup(sig)
+	if t.commandPID != 0 {
+		deliver(t.commandPID, sig, toGroup)
+		return
+	}
+	if sig == unix.SIGINT || sig == unix.SIGTERM {
+		t.endAll(grace)
+		return
+	}
+	if isStopSignal(sig) {
+		t.noteStop(sig) // there is no command to follow, and daemons go on
+		return
+	}
+	if sig == unix.SIGCONT {
+		t.noteContinue()
+	}
+	for _, pid := range children() {
+		deliver(pid, sig, toGroup)
+	}
+}
+
+// deliver signals a process. toGroup says that our process group has had the signal.
+func deliver(pid int, sig unix.Signal, toGroup bool) {
+	group, _ := unix.Getpgid(pid) // it is our child, so it exists
+	switch {
+	case toGroup && group == unix.Getpgrp():
+		// It has the signal.
+	case toGroup && group == pid:
+		signalProcess(-group, sig) // but for us, this would be the group that got it
+	default:
+		signalProcess(pid, sig)
+	}
+}
+
+// dropUnreported forgets the signals that the supervisor alone has got. But it
+// passes SIGTERM on, which must end any process. A stopped launcher reports later.
+func (t *processTree) dropUnreported() {
+	if t.stoppedBy != 0 {
+		t.group.overdue = time.After(reportTime)
+		return
+	}
+	if t.group.unreported[unix.SIGTERM] > 0 {
+		t.endAll(grace)
+	}
+	clear(t.group.unreported)
+}
+
+// noteStop has the launcher prepare to stop as the command has, so that the shell
+// sees it. The supervisor sends the signal, and later SIGCONT, so that the two
+// cannot arrive in the wrong order.
+func (t *processTree) noteStop(sig unix.Signal) {
+	t.stoppedBy = sig
+	t.server.suspendLeases()
+	t.control.send(message{kind: commandStopped, number: int(sig)})
+}
+
+func (t *processTree) stopLauncher() {
+	if t.stoppedBy != 0 {
+		t.signalLauncher(t.stoppedBy)
+	}
+}
+
+func (t *processTree) noteContinue() {
+	if t.stoppedBy == 0 {
+		return
+	}
+	t.stoppedBy = 0
+	t.signalLauncher(unix.SIGCONT)
+	t.control.send(message{kind: commandContinued})
+	t.server.resumeLeases()
+}
+
+func (t *processTree) signalLauncher(sig unix.Signal) {
+	if os.Getppid() == t.launcher {
+		signalProcess(t.launcher, sig)
+	}
+}

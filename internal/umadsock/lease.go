@@ -1,0 +1,162 @@
+package umadsock
+
+import (
+	"errors"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/smad/smad/internal/seccomp"
+	"github.com/smad/smad/internal/timeslice"
+)
+
+// A lease ends after leaseIdle without a call, and after leaseTime or
+// leaseCalls in any case. Until then the client does nothing else.
+const (
+	leaseIdle  = 10 * time.Millisecond
+	leaseTime  = 100 * time.Millisecond
+	leaseCalls = 4096
+)
+
+// leaseMessage is the longest write that a lease takes. Longer ones are rare.
+const leaseMessage = 4096
+
+// Why a lease hands a call back.
+const (
+	errForClient  = unix.ENOSYS
+	errOutOfSight = unix.ESRCH // the server cannot tell that the file is one of its own
+	errNoMemory   = unix.EPERM // the server may not reach the caller's memory
+)
+
+// lease is a time in which the server receives a client's stopped calls itself.
+// Waking another process costs more than all the rest of an SMP, whereas the
+// kernel switches straight from a stopped caller to the listener and back.
+//
+// The request's body is a read or write that the client has received. The
+// listener comes along, and perhaps the caller's /proc/PID/mem. The reply's body
+// is the first call that was not answered, if there is one.
+type lease struct {
+	*session
+	call    seccomp.Call
+	polled  []unix.PollFd // the listener, then each file's pipe
+	written [leaseMessage]byte
+	read    []byte
+}
+
+func (s *session) lease(firstCall []byte) ([]byte, error) {
+	l := &lease{session: s}
+	notification := seccomp.Bytes(&l.call.Notification)
+	if !s.server.options.Leases || len(firstCall) != len(notification) {
+		return nil, unix.EINVAL
+	}
+	copy(notification, firstCall)
+	listener, err := s.rights.take()
+	if err != nil {
+		return firstCall, errOutOfSight
+	}
+	defer unix.Close(listener)
+	l.call.Listener = seccomp.Listener(listener)
+	if memory, err := s.rights.take(); err == nil {
+		s.keepMemory(l.call.Thread, memory)
+	}
+
+	l.polled = append(l.polled, unix.PollFd{Fd: int32(listener), Events: unix.POLLIN})
+	for _, f := range s.files {
+		l.polled = append(l.polled, unix.PollFd{Fd: int32(f.writeEnd)})
+	}
+	defer l.closeReadEnds()
+	if err := l.run(); err != nil {
+		return notification, err
+	}
+	return nil, nil
+}
+
+func (l *lease) run() error {
+	firstID := l.call.ID
+	began := time.Now()
+	var slice timeslice.Slice
+	for {
+		if err := l.answer(); err != nil {
+			return err
+		}
+		slice.Renew()
+		if l.call.ID-firstID >= leaseCalls || time.Since(began) >= leaseTime || !l.receive() {
+			return nil
+		}
+	}
+}
+
+// receive waits for the next call. It gives up if a file has been closed, since
+// the client must act on that first.
+func (l *lease) receive() bool {
+	ready, _ := unix.Poll(l.polled, int(leaseIdle.Milliseconds()))
+	return ready == 1 && l.polled[0].Revents&unix.POLLIN != 0 && l.call.Listener.Receive(&l.call)
+}
+
+// answer finishes the call, or says why the client must.
+func (l *lease) answer() error {
+	c := &l.call
+	if c.Number != unix.SYS_READ && c.Number != unix.SYS_WRITE {
+		return errForClient
+	}
+	caller, f := l.findFile(c)
+	if f == nil {
+		return errOutOfSight
+	}
+	if f.kind != Umad {
+		return errForClient
+	}
+	if c.Number == unix.SYS_WRITE {
+		return l.answerWrite(caller, f)
+	}
+	return l.answerRead(caller, f)
+}
+
+func (l *lease) answerWrite(caller *thread, f *openFile) error {
+	c := &l.call
+	if c.Args[2] > leaseMessage {
+		return errForClient
+	}
+	data := l.written[:c.Args[2]]
+	if err := caller.peek(c, c.Args[1], data); err != nil {
+		return memoryFailure(err)
+	}
+	c.Finish(len(data), l.do(func() error { return f.Write(data) }))
+	return nil
+}
+
+func (l *lease) answerRead(caller *thread, f *openFile) error {
+	c := &l.call
+	if f.readEnd == noDescriptor && f.openReadEnd() != nil {
+		return errForClient
+	}
+	l.read = l.read[:0]
+	result := l.do(func() (err error) {
+		l.read, err = f.read(l.read, c.Args[2])
+		return err
+	})
+	if errors.Is(result, unix.EAGAIN) && c.Blocks(c.Int(0)) {
+		return errForClient
+	}
+	if err := caller.poke(c, c.Args[1], l.read); err != nil {
+		_ = l.server.provider.Do(f.unread) // if it has stopped, nothing can be read anyway
+		return memoryFailure(err)
+	}
+	c.Finish(len(l.read), result)
+	return nil
+}
+
+// memoryFailure leaves a bad address to the client, which can tell it from a
+// process that has been replaced.
+func memoryFailure(err error) error {
+	if errors.Is(err, unix.EFAULT) || errors.Is(err, unix.ESRCH) {
+		return errForClient
+	}
+	return errNoMemory
+}
+
+func (l *lease) closeReadEnds() {
+	for _, f := range l.files {
+		f.closeReadEnd()
+	}
+}

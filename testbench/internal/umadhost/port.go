@@ -1,0 +1,61 @@
+package umadhost
+
+import (
+	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/hw"
+	"github.com/smad/smad/internal/madlayer"
+	"github.com/smad/smad/testbench/internal/fabric"
+)
+
+// port is an end port of the fabric. It implements umadsock.Port.
+type port struct {
+	provider *provider
+	end      *fabric.Port
+	layer    *madlayer.Port // nil until a program opens the port
+	spare    attrs.MAD      // a buffer that no packet is using, or nil
+}
+
+func (p *port) Device() hw.Device             { return p.end.Node.Chip }
+func (p *port) Number() attrs.PortNum         { return p.end.Num }
+func (p *port) SetSM(on bool)                 { p.end.SetSM(on) }
+func (p *port) Query(get attrs.MAD) attrs.MAD { return p.end.Query(get) }
+
+func (p *port) Attach(layer *madlayer.Port) {
+	p.layer = layer
+	p.provider.installDriver(p.end.Node)
+	p.end.Listen(p.deliver)
+}
+
+// deliver also takes a program's zero-hop request that nobody wants, so that the
+// fabric does not refuse it. A manager under ibsim-run would want it.
+func (p *port) deliver(packet *fabric.Packet) bool {
+	if p.layer.Deliver(&packet.Packet) {
+		return true
+	}
+	return p.layer.IsLocalRequest(packet.MAD) && !p.end.HasManager()
+}
+
+func (p *port) Send(from *hw.Packet) {
+	if driver, ok := p.end.Node.SMA.(*passUp); ok && driver.take(p, from) {
+		return
+	}
+	buffer := p.spare
+	p.spare = nil
+	if buffer == nil {
+		buffer = make(attrs.MAD, attrs.MaxMADSize)
+	}
+	packet := fabric.Packet{Packet: *from, SourceQP: from.QP, DestQP: from.QP}
+	packet.QKey = from.QKey
+	packet.MAD = append(buffer[:0], from.MAD...)
+	p.end.Node.Fabric.Send(p.end, &packet)
+	p.spare = buffer
+}
+
+func (p *port) Watch(fn func(reregister bool)) (stop func()) {
+	stopChanges := p.end.Node.OnChange(func() { fn(false) })
+	stopReregister := p.end.OnReregister(func() { fn(true) })
+	return func() {
+		stopChanges()
+		stopReregister()
+	}
+}
