@@ -32,31 +32,54 @@ var (
 )
 
 func readDump(text string) dump {
-	d, node := dump{map[string]string{}, map[portID]dumpPort{}}, ""
+	d := dump{descriptions: map[string]string{}, ports: map[portID]dumpPort{}}
+	var node string
 	for line := range strings.Lines(text) {
 		if m := nodeLine.FindStringSubmatch(line); m != nil {
 			node = m[1]
 			d.descriptions[node] = cmp.Or(m[2], node)
 		} else if m := portLine.FindStringSubmatch(line); m != nil {
-			d.ports[portID{node, m[1]}] = dumpPort{portID{m[3], m[4]}, m[2], m[5]}
+			d.ports[portID{node: node, port: m[1]}] = dumpPort{peer: portID{node: m[3], port: m[4]}, guid: m[2], rate: m[5]}
 		}
 	}
 	return d
 }
 
+// cablesBy lists each end of each cable, sorted. name gives a port's name.
+func (d dump) cablesBy(name func(portID) string) []string {
+	var cables []string
+	for from, p := range d.ports {
+		cables = append(cables, name(from)+" "+name(p.peer))
+	}
+	slices.Sort(cables)
+	return cables
+}
+
+func (d dump) byDescription(p portID) string { return d.descriptions[p.node] + "/" + p.port }
+
+// byPortGUID names an adapter's port without its node's GUID, which most listings lack.
+func (d dump) byPortGUID(p portID) string {
+	return cmp.Or(d.ports[p].guid, p.node) + "/" + d.byDescription(p)
+}
+
+func (d dump) byPortGUIDAndRate(p portID) string { return d.byPortGUID(p) + "/" + d.ports[p].rate }
+
+func wantSameList(t *testing.T, want, got []string) {
+	t.Helper()
+	if len(want) == 0 || len(want) != len(got) {
+		t.Fatalf("found %d cable ends, want %d", len(got), len(want))
+	}
+	for i := range want {
+		if got[i] != want[i] {
+			t.Fatalf("found the cable %s, want %s", got[i], want[i])
+		}
+	}
+}
+
 // wantSameCables compares by description, for files that give no GUIDs.
 func wantSameCables(t *testing.T, want, got dump) {
 	t.Helper()
-	list := func(d dump) (cables []string) {
-		for from, p := range d.ports {
-			cables = append(cables, d.descriptions[from.node]+"/"+from.port+" "+d.descriptions[p.peer.node]+"/"+p.peer.port)
-		}
-		slices.Sort(cables)
-		return cables
-	}
-	if w, g := list(want), list(got); len(w) == 0 || !slices.Equal(w, g) {
-		t.Errorf("found %d cable ends, want %d:\n%v", len(g), len(w), g)
-	}
+	wantSameList(t, want.cablesBy(want.byDescription), got.cablesBy(got.byDescription))
 }
 
 func wantSameDump(t *testing.T, want, got dump) {
@@ -66,14 +89,14 @@ func wantSameDump(t *testing.T, want, got dump) {
 			len(got.descriptions), len(got.ports), len(want.descriptions), len(want.ports))
 	}
 	for id, p := range want.ports {
-		if far := want.ports[p.peer].rate; far != p.rate {
-			p.rate = min(p.rate, far) // ends that disagree train at the lesser: 1x before 4x
-		}
+		p.rate = min(p.rate, want.ports[p.peer].rate) // ends that disagree train at the lesser: 1x before 4x
 		if got.ports[id] != p {
 			t.Fatalf("port %v is %v, want %v", id, got.ports[id], p)
 		}
 	}
 }
+
+var firstAdapter = regexp.MustCompile(`(?m)^Ca\s+\d+ "([^"]+)"`)
 
 // TestRealDumps needs dumps of real fabrics, which are not ours to ship.
 func TestRealDumps(t *testing.T) {
@@ -86,21 +109,81 @@ func TestRealDumps(t *testing.T) {
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			text, err := os.ReadFile(file)
-			if err != nil {
-				t.Fatal(err)
-			}
-			f, want := startBench(t, string(text)), readDump(string(text))
+			peertest.Must(t, err)
+			want := readDump(string(text))
+			f := startBench(t, string(text))
 			// A manager on an adapter binds by its real port GUID.
-			hca := regexp.MustCompile(`(?m)^Ca\s+\d+ "([^"]+)"`).FindStringSubmatch(string(text))[1]
-			f.OpenSM(hca, "").WaitUp().WantNoErrors()
+			adapter := firstAdapter.FindStringSubmatch(string(text))[1]
+			f.OpenSM(adapter, patient, f.lstFlags()...).WaitUp().WantNoErrors()
 			wantSameDump(t, want, readDump(f.Tool("", "ibnetdiscover")))
+			f.Ctl("Verify lids unicast partitions")
 
 			for _, flags := range []string{"-g", "-f", "-s -m"} {
-				again := startBench(t, f.Tool(hca, "ibnetdiscover "+flags))
-				wantSameDump(t, want, readDump(again.Tool("", "ibnetdiscover")))
+				wantSameDump(t, want, rediscover(t, f.Tool(adapter, "ibnetdiscover "+flags)))
 			}
+			f.wantListingsToLoad(adapter)
 		})
 	}
+}
+
+// lstFlags make opensm write its opensm-subnet.lst into the bench's folder.
+func (f fabric) lstFlags() []string {
+	const errorsInfoAndRouting = "0x43"
+	return []string{"-D", errorsInfoAndRouting, "--dump_files_dir", f.Dir}
+}
+
+// rediscover returns what ibnetdiscover finds on a bench that has loaded a listing.
+func rediscover(t *testing.T, listing string) dump {
+	t.Helper()
+	again := startBench(t, listing)
+	defer again.Kill()
+	return readDump(again.Tool("", "ibnetdiscover"))
+}
+
+// wantListingsToLoad checks that what each tool prints of the fabric gives the same fabric again.
+func (f fabric) wantListingsToLoad(host string) {
+	f.t.Helper()
+	want := readDump(f.Tool(host, "ibnetdiscover"))
+	for _, tool := range []string{"ibnetdiscover -p", "iblinkinfo", "iblinkinfo -l"} {
+		// These give no device IDs, and ibnetdiscover asks only Mellanox's devices about FDR10.
+		got := rediscover(f.t, "devid=0xc738\n"+f.Tool(host, tool))
+		wantSameList(f.t, want.cablesBy(want.byPortGUIDAndRate), got.cablesBy(got.byPortGUIDAndRate))
+	}
+
+	got := rediscover(f.t, smadPrints(f.t, "topo convert "+filepath.Join(f.Dir, "opensm-subnet.lst")))
+	wantSameList(f.t, want.cablesBy(want.byPortGUID), got.cablesBy(got.byPortGUID))
+	for id, p := range want.ports {
+		// opensm 3.3.23 writes NDR as ??.
+		if got.ports[id] != p && !strings.HasSuffix(p.rate, "NDR") {
+			f.t.Fatalf("from opensm's .lst, port %v is %v, want %v", id, got.ports[id], p)
+		}
+	}
+}
+
+func TestListingsOfEachToolLoad(t *testing.T) {
+	t.Parallel()
+	peertest.Need(t, "ibdiagnet")
+	f := startBench(t, `
+speed=7
+Hca 2 "H0" # "it's {two} ports: #1"
+[1] "S"[1]
+[2] "T"[3] # 1xDDR
+Switch 4 "S" # "a "quoted" name"
+[1] "H0"[1]
+[2] "T"[1] # 12xQDR
+[3] "T"[2]
+Switch 8 "T"
+[1] "S"[2] # 12xQDR
+[2] "S"[3]
+[3] "H0"[2] # 1xDDR
+`)
+	f.openSM("", f.lstFlags()...)
+	f.wantListingsToLoad("H0")
+
+	f.ExecTool("H0", "ibdiagnet -o "+f.Dir)
+	listing, err := os.ReadFile(filepath.Join(f.Dir, "ibdiagnet.lst"))
+	peertest.Must(t, err)
+	wantSameDump(t, readDump(f.tool("ibnetdiscover")), rediscover(t, string(listing)))
 }
 
 func TestEveryKindOfNodeAndLinkComesBack(t *testing.T) {
@@ -131,11 +214,19 @@ Hca 1 "W"
 `)
 	f.openSM("").WantNoErrors()
 	first := f.tool("ibnetdiscover")
-	for _, want := range []string{`"H0" lid \d+ 4xSDR`, `"N" lid \d+ 4xNDR`, `"B" lid \d+ 4xEDR`, `"R" lid \d+ 12xQDR`,
-		`"F" lid \d+ 4xFDR10`, `"W" lid \d+ 2xHDR`, `Rt\s2 "R-0000000000300000"`, `"a "quoted" #1 = name" enhanced port 0`} {
+	for _, want := range []string{
+		`"H0" lid \d+ 4xSDR`,
+		`"N" lid \d+ 4xNDR`,
+		`"B" lid \d+ 4xEDR`,
+		`"R" lid \d+ 12xQDR`,
+		`"F" lid \d+ 4xFDR10`,
+		`"W" lid \d+ 2xHDR`,
+		`Rt\s2 "R-0000000000300000"`,
+		`"a "quoted" #1 = name" enhanced port 0`,
+	} {
 		if !regexp.MustCompile(want).MatchString(first) {
 			t.Errorf("%s is missing from:\n%s", want, first)
 		}
 	}
-	wantSameDump(t, readDump(first), readDump(startBench(t, first).Tool("", "ibnetdiscover")))
+	wantSameDump(t, readDump(first), rediscover(t, first))
 }
