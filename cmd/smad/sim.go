@@ -32,10 +32,14 @@ TOPOLOGY is an ibsim topology file or the output of ibnetdiscover. Commands are
 read from standard input; Help lists them. IBSIM_SOCKNAME names the sockets.
 
 With CMD there is no console: the bench starts, runs CMD as "smad exec" would,
-stops whatever CMD leaves running, and exits with its status.`,
+stops whatever CMD leaves running, and exits with its status.
+
+With --script the file's commands run beside CMD. At their end, or at the first
+that fails, both stop; the exit status is 0 if none failed.`,
 		Example: `  smad sim -s fabric.topo
   ibsim-run opensm
-  smad sim fabric.topo -- ibnetdiscover`,
+  smad sim fabric.topo -- ibnetdiscover
+  smad sim --script spine-fails.txt fabric.topo -- opensm -f opensm.log`,
 		RunE: func(cmd *cobra.Command, args []string) error { return parseAndRunSim(cmd, args, &flags) },
 	}
 	flags.declare(command.Flags())
@@ -84,6 +88,9 @@ type simulation struct {
 func (s *simulation) prepare(ctx context.Context, topology string) error {
 	if len(s.flags.job.command) > 0 {
 		s.options.SocketName = privateSocketName()
+	}
+	if err := checkScript(s.flags.script); err != nil {
+		return err
 	}
 	if err := s.openOutputs(); err != nil {
 		return err
@@ -177,13 +184,16 @@ func (s *simulation) listen() error {
 	if err := s.bench.Run(fmt.Sprint("Verbose ", min(s.flags.verbosity, math.MaxUint8)), nil); err != nil {
 		return err
 	}
-	if s.flags.start || len(s.flags.job.command) > 0 {
+	if s.flags.start || s.flags.script != "" || len(s.flags.job.command) > 0 {
 		return s.bench.Run("Start", nil)
 	}
 	return nil
 }
 
 func (s *simulation) run(ctx context.Context) error {
+	if s.flags.script != "" {
+		return s.runScenario(ctx)
+	}
 	if len(s.flags.job.command) > 0 {
 		return s.flags.job.runOn(ctx, s.bench)
 	}
