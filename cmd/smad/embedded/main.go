@@ -6,6 +6,7 @@ import (
 	"github.com/smad/smad/agent/daemon"
 	"github.com/smad/smad/agent/daemon/cabled"
 	"github.com/smad/smad/agent/daemon/mapped"
+	"github.com/smad/smad/agent/daemon/sdk"
 	"github.com/smad/smad/hw/regs"
 )
 
@@ -16,7 +17,7 @@ func main() {
 	daemon.Program{
 		Name:     "smad",
 		Version:  version,
-		BackEnds: []daemon.BackEnd{mapped.BackEnd(), cabled.BackEnd()},
+		BackEnds: []daemon.BackEnd{mapped.BackEnd(), sdk.BackEnd(), cabled.BackEnd()},
 		Samples:  map[string]string{"map": regs.ReferenceMap()},
 	}.Main()
 }
