@@ -76,9 +76,9 @@ func (r rule) program() program {
 	for _, i := range r.zeroArguments {
 		body = ifArgument(i, 0, body)
 	}
-	if r.reservedOnly {
+	for _, i := range r.reserved {
 		body = slices.Concat(
-			load(argOffset(0)),
+			load(argOffset(i)),
 			guard(unix.BPF_JGT, lastDescriptor, allow),
 			guard(unix.BPF_JGE, firstDescriptor, body),
 			allow,

@@ -9,22 +9,29 @@ import (
 // rule says when the filter stops a system call, and what answers it.
 type rule struct {
 	answer func(*call) (int, error)
-	// reservedOnly limits it to a first argument in the range of the device files.
-	reservedOnly bool
+	// reserved limits it to calls in which these arguments are in the range of the device files.
+	reserved []int
 	// zeroArguments limits it to calls in which these arguments are 0.
 	zeroArguments []int
 }
 
+func (*call) proceed() (int, error) { return 0, errNotOurs }
+
 // allRules returns the calls that are stopped, by number.
 func allRules() map[uint32]rule {
 	rules := map[uint32]rule{
-		unix.SYS_READ:     {answer: (*call).read, reservedOnly: true},
-		unix.SYS_WRITE:    {answer: (*call).write, reservedOnly: true},
-		unix.SYS_READV:    {answer: (*call).readv, reservedOnly: true},
-		unix.SYS_WRITEV:   {answer: (*call).writev, reservedOnly: true},
+		unix.SYS_READ:     {answer: (*call).read, reserved: []int{0}},
+		unix.SYS_WRITE:    {answer: (*call).write, reserved: []int{0}},
+		unix.SYS_READV:    {answer: (*call).readv, reserved: []int{0}},
+		unix.SYS_WRITEV:   {answer: (*call).writev, reserved: []int{0}},
 		unix.SYS_PREADV2:  {answer: (*call).preadv2},
-		unix.SYS_PWRITEV2: {answer: (*call).pwritev2, reservedOnly: true},
-		unix.SYS_IOCTL:    {answer: (*call).ioctl, reservedOnly: true},
+		unix.SYS_PWRITEV2: {answer: (*call).pwritev2, reserved: []int{0}},
+		unix.SYS_IOCTL:    {answer: (*call).ioctl, reserved: []int{0}},
+
+		// These are stopped only to end a lease, which remembers what a descriptor is.
+		unix.SYS_CLOSE:       {answer: (*call).proceed, reserved: []int{0}},
+		unix.SYS_DUP3:        {answer: (*call).proceed, reserved: []int{1}},
+		unix.SYS_CLOSE_RANGE: {answer: (*call).proceed},
 
 		unix.SYS_LSEEK:   {answer: (*call).rewind, zeroArguments: []int{1, 2}},
 		unix.SYS_PREAD64: {answer: (*call).rewind, zeroArguments: []int{preadOffsetArgument}},

@@ -7,6 +7,7 @@ import "golang.org/x/sys/unix"
 // oldRules are the calls that newer CPUs have dropped. musl and static programs use them.
 func oldRules() map[uint32]rule {
 	return map[uint32]rule{
+		unix.SYS_DUP2:     {answer: (*call).proceed, reserved: []int{1}},
 		unix.SYS_OPEN:     {answer: (*call).open},
 		unix.SYS_ACCESS:   {answer: (*call).access},
 		unix.SYS_READLINK: {answer: (*call).readlink},

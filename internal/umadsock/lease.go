@@ -64,7 +64,7 @@ func (s *session) lease(firstCall []byte) ([]byte, error) {
 	for _, f := range s.files {
 		l.polled = append(l.polled, unix.PollFd{Fd: int32(f.writeEnd)})
 	}
-	defer l.closeReadEnds()
+	defer l.end()
 	if err := l.run(); err != nil {
 		return notification, err
 	}
@@ -155,8 +155,11 @@ func memoryFailure(err error) error {
 	return errNoMemory
 }
 
-func (l *lease) closeReadEnds() {
+func (l *lease) end() {
 	for _, f := range l.files {
 		f.closeReadEnd()
+	}
+	for _, t := range l.threads {
+		clear(t.files)
 	}
 }

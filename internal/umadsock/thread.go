@@ -20,6 +20,9 @@ type thread struct {
 	// memory is its /proc/TID/mem, on a host where only an ancestor, such as
 	// the client, may open that or use process_vm_readv.
 	memory int
+	// files are its descriptors that this lease has looked up, which costs a
+	// quarter of an SMP. A call that could change one ends the lease.
+	files map[int]*openFile
 }
 
 // thread returns a caller, or nil if it is out of sight.
@@ -34,7 +37,7 @@ func (s *session) thread(id uint32) *thread {
 	if err != nil {
 		return nil
 	}
-	t := &thread{descriptors: descriptors, memory: noDescriptor}
+	t := &thread{descriptors: descriptors, memory: noDescriptor, files: map[int]*openFile{}}
 	s.threads[id] = t
 	return t
 }
@@ -75,6 +78,9 @@ func (s *session) findFile(c *seccomp.Call) (*thread, *openFile) {
 	if caller == nil {
 		return nil, nil
 	}
+	if f := caller.files[c.Int(0)]; f != nil {
+		return caller, f
+	}
 	var st unix.Stat_t
 	if unix.Fstatat(caller.descriptors, strconv.Itoa(c.Int(0)), &st, 0) != nil {
 		s.forgetThread(c.Thread)
@@ -82,6 +88,7 @@ func (s *session) findFile(c *seccomp.Call) (*thread, *openFile) {
 	}
 	for _, f := range s.files {
 		if f.inode == st.Ino && st.Mode&unix.S_IFMT == unix.S_IFIFO {
+			caller.files[c.Int(0)] = f
 			return caller, f
 		}
 	}
