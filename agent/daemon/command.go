@@ -27,18 +27,26 @@ func (t controlTarget) Inspect(node string, fn func(hw.Device)) error {
 	if node != nodeName {
 		return fmt.Errorf("a daemon has one node, %q", nodeName)
 	}
+	return t.inspect(func() { fn(t.setup.Device) })
+}
+
+// inspect runs fn between two MADs, unless that would keep a client waiting for long.
+func (t controlTarget) inspect(fn func()) error {
 	// A daemon that serves is found to hang well before this.
 	const factor = 3
 	ctx, cancel := context.WithTimeoutCause(context.Background(), factor*t.loop.hangLimit(), errors.New("the daemon is still starting"))
 	defer cancel()
 	return t.loop.call(ctx, func() error {
-		fn(t.setup.Device)
+		fn()
 		return nil
 	})
 }
 
-// Classes implements ctl.ClassLister.
+// Classes implements ctl.AgentView.
 func (t controlTarget) Classes() []attrs.Class { return t.agent.Classes() }
+
+// Services implements ctl.AgentView.
+func (t controlTarget) Services(n attrs.PortNum) attrs.CapMask { return t.agent.Services(n) }
 
 // Command implements ctl.Commander.
 func (t controlTarget) Command(ctx context.Context, args []string, out io.Writer) error {

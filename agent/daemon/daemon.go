@@ -18,6 +18,7 @@ import (
 	"github.com/smad/smad/agent/daemon/internal/systemd"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/internal/ctl"
+	"github.com/smad/smad/internal/umadsock"
 	"github.com/smad/smad/internal/wrapping"
 )
 
@@ -41,7 +42,9 @@ type Daemon struct {
 	setup   *Setup
 	manager *systemd.Manager
 	agent   *agent.Agent
-	tally   *tally // nil if metrics are off
+	tally   *tally           // nil if metrics are off
+	host    *host            // nil with Setup.KernelPort
+	umad    *umadsock.Server // likewise
 
 	loop    *loop
 	control atomic.Pointer[ctl.Server] // nil while there is no socket
@@ -89,6 +92,9 @@ func (d *Daemon) startAndServe(ctx context.Context) (err error) {
 	var helpers sync.WaitGroup
 	err = catchFault(func() error { return d.serve(ctx, &helpers) })
 	stop()
+	if d.umad != nil {
+		d.umad.Close()
+	}
 	close(d.served)
 	helpers.Wait()
 	return errors.Join(err, catchFault(d.setup.closers.Close))
@@ -148,13 +154,18 @@ func (d *Daemon) openDevice() (hw.Transport, error) {
 	d.agent, err = agent.New(d.setup.Device, agent.Options{
 		GIDTraps: d.started.gidTraps,
 		Classes:  d.setup.Classes,
-		Watch:    d.report,
+		Watch:    d.onAgentReport,
 		Log:      d.log,
 	})
 	if err != nil {
 		return nil, err
 	}
 	transport := d.setup.Transport
+	if !d.setup.KernelPort {
+		d.host = newHost(d)
+		d.umad = umadsock.NewServer(d.host, umadsock.Options{})
+		transport = d.host
+	}
 	if d.tally != nil {
 		d.tally.served = d.agent.Classes()
 		transport = newStopwatch(transport, d.tally)
@@ -185,8 +196,16 @@ func (d *Daemon) openSections() error {
 	return errors.Join(wrapping.Check(s.Device), wrapping.CheckTransport(s.Transport))
 }
 
-// report hands a report on. Whoever can send MADs decides how many there are,
-// so only what a manager or a cable did is logged by default.
+// onAgentReport runs on the agent's goroutine.
+func (d *Daemon) onAgentReport(r agent.Report) {
+	if d.host != nil {
+		d.host.noteReport(&r)
+	}
+	d.report(r)
+}
+
+// report hands a report on, from any goroutine. Whoever can send MADs decides how
+// many there are, so only what a manager or a cable did is logged by default.
 func (d *Daemon) report(r agent.Report) {
 	if d.tally != nil {
 		d.tally.count(&r)

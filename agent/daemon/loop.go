@@ -70,3 +70,20 @@ func (l *loop) call(ctx context.Context, fn func() error) error {
 		return context.Cause(responsive)
 	}
 }
+
+// run runs fn between two MADs, however long that takes. It fails only if the
+// daemon stops first, and fn has then not run.
+func (l *loop) run(fn func()) error {
+	done := make(chan struct{})
+	call := func() {
+		defer close(done)
+		fn()
+	}
+	select {
+	case l.calls <- call:
+		<-done
+		return nil
+	case <-l.stopped:
+		return errStopping
+	}
+}

@@ -39,6 +39,9 @@ type Setup struct {
 	// Open sets these.
 	Device    hw.Device
 	Transport hw.Transport
+	// KernelPort says that Linux offers the port to other programs itself, so
+	// that smad exec --socket is refused.
+	KernelPort bool
 	// Classes are a vendor's own management classes and attributes, if any.
 	Classes []agent.Class
 

@@ -206,8 +206,8 @@ func (s *Server) inspect(name string) (*Node, error) {
 	var readErr error
 	err := s.target.Inspect(name, func(device hw.Device) {
 		node, readErr = readNode(name, device)
-		if lister, ok := s.target.(ClassLister); ok && readErr == nil {
-			node.setClasses(lister.Classes())
+		if view, ok := s.target.(AgentView); ok && readErr == nil {
+			node.addAgentView(view)
 		}
 	})
 	if err != nil {

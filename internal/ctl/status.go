@@ -65,9 +65,14 @@ func readNode(name string, device hw.Device) (*Node, error) {
 	return node, nil
 }
 
-func (n *Node) setClasses(classes []attrs.Class) {
-	for _, class := range classes {
+func (n *Node) addAgentView(view AgentView) {
+	for _, class := range view.Classes() {
 		n.Classes = append(n.Classes, class.String())
+	}
+	for _, p := range n.Ports {
+		if p.EndPort != nil && view.Services(p.Port)&attrs.CapIsSM != 0 {
+			p.IsSM = true
+		}
 	}
 }
 

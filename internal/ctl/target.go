@@ -30,10 +30,13 @@ type Commander interface {
 	Command(ctx context.Context, args []string, out io.Writer) error
 }
 
-// ClassLister is a target that knows which classes its node answers on QP 1.
-// Classes is called within Inspect.
-type ClassLister interface {
+// AgentView is a target with one node, whose agent knows more than the device.
+// Its methods are called within Inspect.
+type AgentView interface {
+	// Classes returns those that the node answers on QP 1.
 	Classes() []attrs.Class
+	// Services returns the capability bits that its local programs hold on an end port.
+	Services(attrs.PortNum) attrs.CapMask
 }
 
 // UmadHost is a target that offers its own port to smad exec.

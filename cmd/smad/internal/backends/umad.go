@@ -39,6 +39,7 @@ func (c *umadSection) Open(s *daemon.Setup) error {
 	}
 	s.OnClose(transport)
 	s.Transport = transport
+	s.KernelPort = true
 	device, err := dir.Overlay(s.Device)
 	if err != nil {
 		return err

@@ -23,7 +23,7 @@ func TestOpenSMFollowsTheSwitchsOwnSoftware(t *testing.T) {
 	r := newRig(t, "L0")
 	daemon := r.Daemon("L0")
 	r.console("Start")
-	manager := r.ExecOpenSM("H0", "sweep_interval 0\ntransaction_timeout 5000").WaitUp()
+	manager := r.ExecOpenSM("H0", patientManager).WaitUp()
 
 	r.daemonCtl("L0", "describe", "rack 7, top")
 	r.waitOutput("saquery -N", "rack 7, top")
@@ -54,3 +54,5 @@ func TestSIGHUPReloads(t *testing.T) {
 	daemon.WaitFor(`"msg":"the configuration stays as it was".*smad.toml:\d+: \\"log.levle`)
 	r.daemonCtl("H1", "status")
 }
+
+const patientManager = "sweep_interval 0\ntransaction_timeout 5000\n"
