@@ -2,9 +2,6 @@ package agent_test
 
 import (
 	"bytes"
-	"errors"
-	"log/slog"
-	"strings"
 	"testing"
 	"time"
 
@@ -14,178 +11,198 @@ import (
 	"github.com/smad/smad/hw/mem"
 )
 
-// The tests in this file call the core directly, for what a fabric cannot show.
-
-// activeDevice returns a device whose ports are all Active and managed.
-func activeDevice(info hw.Info) *mem.Device {
-	d := mem.New(info, 0x100)
-	for n := range info.Ports() {
-		d.UpdatePort(n, func(p *hw.Port) {
-			if p.State, p.Phys = attrs.Active, attrs.LinkUp; n == info.EndPort(n) {
-				p.LID, p.SMLID, p.SMSL, p.SubnetTimeout = 10+attrs.LID(n), 1, 5, 18
-			}
-		})
-	}
-	return d
-}
-
-func newAgent(t testing.TB, d hw.Device, options agent.Options) *agent.Agent {
-	a, err := agent.New(d, options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return a
-}
-
-// arriving returns a LID-routed packet that has come in by port 1.
-func arriving(m attrs.MAD) *hw.Packet {
-	return &hw.Packet{MAD: append(make(attrs.MAD, 0, attrs.MaxMADSize), m...), SLID: 1, DLID: 10, Port: 1}
-}
-
 func TestDirectedRouteSteps(t *testing.T) {
-	const dropped, answered, local = 255, 254, 253
+	// An outcome is the port that the SMP leaves by, or one of these.
+	const dropped, answered, passedUp = 255, 254, 253
+	hca := mem.HCA(2)
+	sw := mem.Switch(8)
 	for _, tt := range []struct {
 		name               string
 		info               hw.Info
-		returning, origin  bool
+		returning, local   bool
 		pointer, count     uint8
 		next               byte // in both paths
 		want, pointerAfter uint8
 	}{
-		{"an adapter starts a path", mem.HCA(2), false, true, 0, 2, 1, 1, 1},
-		{"but not by its other port", mem.HCA(2), false, true, 0, 2, 2, dropped, 0},
-		{"or for the wire", mem.HCA(2), false, false, 0, 2, 1, dropped, 0},
-		{"an adapter does not relay", mem.HCA(2), false, false, 1, 2, 1, dropped, 0},
-		{"not a reply either", mem.HCA(2), true, false, 2, 2, 1, dropped, 0},
-		{"a switch relays", mem.Switch(8), false, false, 1, 3, 8, 8, 2},
-		{"but not past its last port", mem.Switch(8), false, false, 1, 3, 9, dropped, 0},
-		{"or to port 0", mem.Switch(8), false, false, 1, 3, 0, dropped, 0},
-		{"a switch relays a reply", mem.Switch(8), true, false, 2, 3, 7, 7, 1},
-		{"the end answers", mem.HCA(2), false, false, 63, 63, 2, answered, 63},
-		{"a reply ends at software", mem.HCA(2), true, false, 1, 3, 1, local, 0},
-		{"64 hops", mem.Switch(8), false, false, 1, 64, 2, dropped, 0},
-		{"a pointer past the end", mem.Switch(8), false, false, 5, 3, 2, dropped, 0},
-		{"and on the way back", mem.Switch(8), true, false, 5, 3, 2, dropped, 0},
+		{name: "an adapter starts a path", info: hca, local: true, count: 2, next: 1, want: 1, pointerAfter: 1},
+		{name: "but not by its other port", info: hca, local: true, count: 2, next: 2, want: dropped},
+		{name: "or for the wire", info: hca, count: 2, next: 1, want: dropped},
+		{name: "an adapter does not relay", info: hca, pointer: 1, count: 2, next: 1, want: dropped},
+		{name: "not a reply either", info: hca, returning: true, pointer: 2, count: 2, next: 1, want: dropped},
+		{name: "a switch relays", info: sw, pointer: 1, count: 3, next: 8, want: 8, pointerAfter: 2},
+		{name: "but not past its last port", info: sw, pointer: 1, count: 3, next: 9, want: dropped},
+		{name: "or to port 0", info: sw, pointer: 1, count: 3, next: 0, want: dropped},
+		{name: "a switch relays a reply", info: sw, returning: true, pointer: 2, count: 3, next: 7, want: 7, pointerAfter: 1},
+		{name: "the end answers", info: hca, pointer: 63, count: 63, next: 2, want: answered, pointerAfter: 63},
+		{name: "a reply ends at software", info: hca, returning: true, pointer: 1, count: 3, next: 1, want: passedUp},
+		{name: "64 hops", info: sw, pointer: 1, count: 64, next: 2, want: dropped},
+		{name: "a pointer past the end", info: sw, pointer: 5, count: 3, next: 2, want: dropped},
+		{name: "and on the way back", info: sw, returning: true, pointer: 5, count: 3, next: 2, want: dropped},
 	} {
-		p := arriving(attrs.NewSMP(get, 0x11, 0).Direct())
-		p.SLID, p.DLID, p.Local = attrs.PermissiveLID, attrs.PermissiveLID, tt.origin
-		copy(p.MAD[128:], bytes.Repeat([]byte{tt.next}, 128))
-		if p.MAD[6], p.MAD[7] = tt.pointer, tt.count; tt.returning {
-			p.MAD[3], p.MAD[4] = 0x81, 0x80
+		m := attrs.NewSMP(get, nodeInfo, 0).Direct()
+		copy(m[atPaths:], bytes.Repeat([]byte{tt.next}, 128))
+		m[atHopPointer] = tt.pointer
+		m[atHopCount] = tt.count
+		if tt.returning {
+			copy(m[atMethod:], unhex("81 80"))
 		}
-		got := uint8(dropped)
-		switch sent := newAgent(t, activeDevice(tt.info), agent.Options{}).Handle(0, p); {
-		case sent && p.Local:
-			got = local
-		case sent && !tt.returning && p.MAD[3] == 0x81 && p.Port == 1:
+		p := &hw.Packet{MAD: m, SLID: attrs.PermissiveLID, DLID: attrs.PermissiveLID, Port: 1, Local: tt.local}
+		sent := newNode(t, tt.info).Handle(0, p)
+		got := uint8(p.Port)
+		switch {
+		case !sent:
+			got = dropped
+		case p.Local:
+			got = passedUp
+		case !tt.returning && m.Method() == getResp && p.Port == 1:
 			got = answered
-		case sent:
-			got = uint8(p.Port)
 		}
-		if got != tt.want || got != dropped && p.MAD[6] != tt.pointerAfter {
-			t.Errorf("%s: outcome %d with pointer %d, want %d with %d", tt.name, got, p.MAD[6], tt.want, tt.pointerAfter)
+		if got != tt.want || sent && m[atHopPointer] != tt.pointerAfter {
+			t.Errorf("%s: outcome %d with pointer %d, want %d with %d", tt.name, got, m[atHopPointer], tt.want, tt.pointerAfter)
 		}
 	}
 }
 
 func TestMalformedPacketsAreDropped(t *testing.T) {
-	a := newAgent(t, activeDevice(mem.HCA(1)), agent.Options{})
-	for name, damage := range map[string]func(*hw.Packet){
-		"empty":           func(p *hw.Packet) { p.MAD = nil },
-		"short":           func(p *hw.Packet) { p.MAD = p.MAD[:255] },
-		"long":            func(p *hw.Packet) { p.MAD = p.MAD[:257] },
-		"base version 2":  func(p *hw.Packet) { p.MAD[0] = 2 },
-		"another class":   func(p *hw.Packet) { p.MAD[1] = 4 },
-		"permissive SLID": func(p *hw.Packet) { p.SLID = attrs.PermissiveLID },
-		"permissive DLID": func(p *hw.Packet) { p.DLID = attrs.PermissiveLID },
-		"no such port":    func(p *hw.Packet) { p.Port = 2 },
-		"nothing":         nil,
-	} {
-		p := arriving(attrs.NewSMP(get, 0x11, 0))
-		if damage != nil {
+	n, _ := newVendorNode(t, mem.HCA(1))
+	for _, request := range []attrs.MAD{attrs.NewSMP(get, nodeInfo, 0), vendorMAD(get, temperature)} {
+		n.wantReply(success, request)
+		for name, damage := range map[string]func(*hw.Packet){
+			"empty":           func(p *hw.Packet) { p.MAD = nil },
+			"short":           func(p *hw.Packet) { p.MAD = p.MAD[:255] },
+			"long":            func(p *hw.Packet) { p.MAD = p.MAD[:257] },
+			"base version 2":  func(p *hw.Packet) { p.MAD[0] = 2 },
+			"Omni-Path's":     func(p *hw.Packet) { p.MAD[0] = 0x80 },
+			"permissive SLID": func(p *hw.Packet) { p.SLID = attrs.PermissiveLID },
+			"permissive DLID": func(p *hw.Packet) { p.DLID = attrs.PermissiveLID },
+			"no such port":    func(p *hw.Packet) { p.Port = 2 },
+		} {
+			p := arriving(request)
 			damage(p)
-		}
-		if a.Handle(0, p) != (damage == nil) {
-			t.Errorf("%s: wrongly answered or dropped", name)
+			if n.Handle(0, p) {
+				t.Errorf("%s: %v was not dropped", name, request)
+			}
 		}
 	}
 }
 
 func TestRandomForwardingTable(t *testing.T) {
 	info := mem.Switch(4)
-	info.LinearCap, info.RandomCap, info.LIDsPerPort = 0, 17, 4
-	a := newAgent(t, activeDevice(info), agent.Options{})
+	info.LinearCap = 0
+	info.RandomCap = 17
+	info.LIDsPerPort = 4
+	n := newNode(t, info)
+	wantBytes(t, n.get(switchInfo, 0), bytesAt{0: "0000 0011 2000 0000 00 ff ff 01 0004"})
+	wantOnly(t, n.wantReply(success, n.smp(set, randomTable, 1, unhex("0040 a0 03 0050 80 04"))).Data(), "0040 a0 03")
+	wantOnly(t, n.get(randomTable, 1), "0040 a0 03")
+	n.wantReply(invalidField, n.smp(get, randomTable, 2, nil))
+	n.wantReply(unsupported, n.smp(get, linearTable, 0, nil))
+}
+
+func TestXDRsEnabledField(t *testing.T) {
+	// Byte 56 reads 0x28 with XDR supported, and ends in the field.
 	for _, tt := range []struct {
-		method      attrs.Method
-		id          attrs.ID
-		modifier    uint32
-		status      attrs.Status
-		data, reply string
+		name           string
+		enabled        attrs.Speed
+		xdr, extended  string
+		status         attrs.Status
+		wantXDR, wantE string
 	}{
-		{get, 0x12, 0, 0, "", "0000 0011 2000 0000 00 ff ff 01 0004"},
-		{set, 0x1a, 1, 0, "0040 a0 03 0050 80 04", "0040 a0 03 0000 00 00"},
-		{get, 0x1a, 1, 0, "", "0040 a0 03"},
-		{get, 0x1a, 2, invalidField, "", "00"},
-		{get, 0x19, 0, unsupported, "", "00"},
+		{name: "7 is all", enabled: attrs.EDR, xdr: "07", extended: "00", wantXDR: "09", wantE: "02"},
+		{name: "on, beside an echoed none", xdr: "01", extended: "1e", wantXDR: "09", wantE: "1e"},
+		{name: "on, beside a new none", enabled: attrs.EDR, xdr: "01", extended: "1e", wantXDR: "09", wantE: "1e"},
+		{name: "an echo of both", enabled: attrs.XDR, xdr: "01", extended: "1e", wantXDR: "09", wantE: "1e"},
+		{name: "echoed, beside a new none", enabled: attrs.EDR | attrs.XDR, xdr: "01", extended: "1e", wantXDR: "08", wantE: "1e"},
+		{name: "0, beside none", enabled: attrs.XDR, xdr: "00", extended: "1e", wantXDR: "08", wantE: "1e"},
+		{name: "0, beside all", xdr: "00", extended: "1f", wantXDR: "09", wantE: "0f"},
+		{name: "an unknown speed", enabled: attrs.EDR, xdr: "02", extended: "00", status: invalidField, wantXDR: "08", wantE: "02"},
 	} {
-		p := arriving(attrs.NewSMP(tt.method, tt.id, tt.modifier))
-		copy(p.MAD[64:], unhex(tt.data))
-		if !a.Handle(0, p) || p.MAD.Status() != tt.status || !bytes.HasPrefix(p.MAD[64:], unhex(tt.reply)) {
-			t.Errorf("%+v: got %v with %x", tt, p.MAD, p.MAD.Data())
-		}
+		t.Run(tt.name, func(t *testing.T) {
+			d := activeDevice(mem.HCA(1))
+			d.UpdatePort(1, func(p *hw.Port) {
+				p.SpeedSupported |= attrs.XDR
+				p.SpeedEnabled = attrs.SDR | tt.enabled
+			})
+			n := newNodeWith(t, d, agent.Options{})
+			request := n.portEdit(knowsExtendedSpeeds, bytesAt{atExtSpeeds2: tt.xdr, atExtEnabled: tt.extended})
+			wantBytes(t, n.wantReply(tt.status, request).Data(), bytesAt{atExtSpeeds2: tt.wantXDR, atExtEnabled: tt.wantE})
+		})
 	}
 }
 
 func TestTrapsArePacedAndAnIdleAgentSleeps(t *testing.T) {
-	const interval = 1073741824 * time.Nanosecond // SubnetTimeOut 18
-	d, p := activeDevice(mem.Switch(4)), arriving(nil)
-	a := newAgent(t, d, agent.Options{})
-	if _, wakes := a.NextWake(); wakes || a.Poll(0, p) {
-		t.Fatal("an idle agent has work")
+	n := newNode(t, mem.Switch(4))
+	wantIdle := func() {
+		t.Helper()
+		if _, wakes := n.NextWake(); wakes || len(n.advance(time.Hour)) > 0 {
+			t.Fatal("an idle agent has work")
+		}
 	}
-	d.Raise(hw.Event{Kind: hw.DescriptionChanged})
-	d.Raise(hw.Event{Kind: hw.LinkChanged, Port: 2})
-	now := time.Hour
-	for _, want := range []byte{128, 144} {
-		if !a.Poll(now, p) || p.MAD[69] != want || p.DLID != 1 || p.SLID != 10 || p.SL != 5 {
-			t.Fatalf("want trap %d, got %+v", want, p)
+	wantTrap := func(after time.Duration, number int) {
+		t.Helper()
+		sent := n.advance(after)
+		if len(sent) != 1 || trapNumber(sent[0].MAD) != number || sent[0].DLID != managerLID || sent[0].SLID != firstLID || sent[0].SL != 5 {
+			t.Fatalf("want trap %d, got %+v", number, sent)
 		}
-		repress := arriving(p.MAD)
-		repress.MAD[3] = 0x07
-		a.Handle(now, repress)
-		if at, wakes := a.NextWake(); a.Poll(now+interval-1, p) || wakes != (want == 128) || wakes && at != now+interval {
-			t.Fatalf("after trap %d, wakes is %v at %v", want, wakes, at)
+		n.wantSilence(patch(sent[0].MAD, bytesAt{atMethod: "07"}))
+	}
+	wantIdle()
+	n.dev.Raise(hw.Event{Kind: hw.DescriptionChanged})
+	n.dev.Raise(hw.Event{Kind: hw.LinkChanged, Port: 2})
+	wantTrap(0, trapLinkState)
+	if early := n.advance(trapInterval - 1); len(early) > 0 {
+		t.Fatal("two traps in one interval")
+	}
+	wantTrap(1, trapLocalChange)
+	wantIdle()
+}
+
+func TestTrap144LeavesWhileBadKeysKeepComing(t *testing.T) {
+	n := newNode(t, mem.HCA(1))
+	n.dev.lock(1, 2, 0)
+	n.dev.Raise(hw.Event{Kind: hw.LinkIntegrity, Port: 1}) // never repressed
+	n.dev.Raise(hw.Event{Kind: hw.DescriptionChanged})
+	sent := map[int]int{}
+	for range 10 {
+		n.key++
+		n.wantSilence(n.smp(get, nodeInfo, 0, nil))
+		for _, p := range n.advance(trapInterval) {
+			sent[trapNumber(p.MAD)]++
 		}
-		now += interval
+	}
+	if sent[trapLocalChange] == 0 || sent[trapBadMKey] == 0 || sent[trapLinkIntegrity] < 5 {
+		t.Errorf("in ten intervals, sent %v", sent)
+	}
+}
+
+func TestAFailedReadLosesNoTrap(t *testing.T) {
+	for _, call := range []string{"Port", "ReadTable"} {
+		d := activeDevice(mem.HCA(1))
+		d.UpdatePort(1, inState(attrs.Armed))
+		n := newNodeWith(t, d, agent.Options{GIDTraps: true})
+		d.UpdatePort(1, inState(attrs.Active))
+		d.Raise(hw.Event{Kind: hw.LinkActivated, Port: 1})
+		d.Raise(hw.Event{Kind: hw.BadPKey, Port: 1, Packet: hw.BadPacket{DLID: 0xc001}})
+		n.dev.failing(errStuck, call)
+		n.advance(0)
+		n.dev.fault = nil
+		sent := map[int]bool{}
+		for _, p := range n.advance(time.Minute) {
+			sent[trapNumber(p.MAD)] = true
+		}
+		if !sent[trapGIDInService] || !sent[trapBadPKey] {
+			t.Errorf("after %s failed, sent %v", call, sent)
+		}
 	}
 }
 
 func TestSuppressedMulticastPKeyTrap(t *testing.T) {
-	d := activeDevice(mem.HCA(1))
-	d.UpdatePort(1, func(p *hw.Port) { p.MulticastPKeyTrapSuppression = 1 })
-	a := newAgent(t, d, agent.Options{})
+	n := newNode(t, mem.HCA(1))
+	n.dev.UpdatePort(1, func(p *hw.Port) { p.MulticastPKeyTrapSuppression = 1 })
 	for _, dlid := range []attrs.LID{0xc001, 11} {
-		d.Raise(hw.Event{Kind: hw.BadPKey, Port: 1, Packet: hw.BadPacket{DLID: dlid}})
-		if sent := a.Poll(0, arriving(nil)); sent == dlid.IsMulticast() {
+		n.dev.Raise(hw.Event{Kind: hw.BadPKey, Port: 1, Packet: hw.BadPacket{DLID: dlid}})
+		if sent := len(n.advance(0)) > 0; sent == dlid.IsMulticast() {
 			t.Errorf("DLID %#x: trap sent is %v", dlid, sent)
 		}
-	}
-}
-
-// failing is a device whose table writes fail.
-type failing struct{ *mem.Device }
-
-func (failing) WriteTable(hw.Table, int, []byte) error { return errors.New("the bus is stuck") }
-
-func TestDeviceErrorIsBusyAndOneLogLine(t *testing.T) {
-	var log strings.Builder
-	a := newAgent(t, failing{activeDevice(mem.Switch(4))}, agent.Options{Log: slog.New(slog.NewTextHandler(&log, nil))})
-	for range 3 {
-		if p := arriving(attrs.NewSMP(set, 0x19, 0)); !a.Handle(time.Second, p) || p.MAD.Status() != attrs.StatusBusy {
-			t.Errorf("got %v", p.MAD)
-		}
-	}
-	if strings.Count(log.String(), "the bus is stuck") != 1 {
-		t.Errorf("the log is %q", log.String())
 	}
 }

@@ -45,7 +45,7 @@ func (r ring) Ready() <-chan struct{} { return r.interrupt }
 func (r ring) Receive(p *hw.Packet) (bool, error) {
 	select {
 	case m := <-r.in:
-		p.MAD, p.Port, p.SLID, p.DLID = append(p.MAD[:0], m...), 1, 1, 2
+		*p = hw.Packet{MAD: append(p.MAD[:0], m...), Port: 1, SLID: 1, DLID: 2}
 		return true, nil
 	default:
 		return false, nil
@@ -70,7 +70,7 @@ func Example_vendorDevice() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	qp0 := ring{make(chan struct{}, 1), make(chan attrs.MAD, 1), make(chan attrs.MAD, 1)}
+	qp0 := ring{interrupt: make(chan struct{}, 1), in: make(chan attrs.MAD, 1), out: make(chan attrs.MAD, 1)}
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	go func() { _ = a.Serve(ctx, qp0, nil) }()

@@ -102,6 +102,7 @@ func (a *Agent) dropLinks() {
 // control gives port n a command that changes its state.
 func (a *Agent) control(n attrs.PortNum, c hw.Command) error {
 	if err := a.dev.Control(n, c); err != nil {
+		a.end(n).service.stale = true // even a command that fails may have taken effect
 		return err
 	}
 	a.cancelLinkDrop(n)

@@ -11,17 +11,16 @@ import (
 	"github.com/smad/smad/testbench"
 )
 
-func init() {
-	paths = append(paths, path{"mailbox", func(t *testing.T, topology string, options testbench.Options) *testbench.Bench {
-		options.RealTime = true
-		b := paths[0].start(t, topology, options)
-		for _, node := range []string{"S", "H"} {
-			if err := serveMailbox(t, b, node, agent.Options{GIDTraps: options.GIDTraps}); err != nil {
-				t.Fatal(err)
-			}
+// startOnMailboxes has S and H served through their registers.
+func startOnMailboxes(t *testing.T, topology string, options testbench.Options) *testbench.Bench {
+	options.RealTime = true
+	b := startBench(t, topology, options)
+	for _, node := range []string{"S", "H"} {
+		if err := serveMailbox(t, b, node, agent.Options{GIDTraps: options.GIDTraps}); err != nil {
+			t.Fatal(err)
 		}
-		return b
-	}})
+	}
+	return b
 }
 
 // serveMailbox makes a node external, and serves its registers until the test ends.

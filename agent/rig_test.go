@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/hex"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -12,7 +11,7 @@ import (
 	"github.com/smad/smad/testbench"
 )
 
-// The tests sit on M and aim at the switch S and the adapter H. They speak in
+// The tests send from M to the switch S and the adapter H. They speak in
 // literal bytes, so that they share no offset with the code.
 const rigTopology = `
 Hca 1 "M"
@@ -44,8 +43,23 @@ Rt 1 "R"
 // route is a directed route from M.
 type route []attrs.PortNum
 
-// The LIDs are 1 for M, then 2 to 6 in this order.
-var toS, toH1, toH2, toE, toR = route{1}, route{1, 2}, route{1, 3}, route{1, 4}, route{1, 4, 2}
+var (
+	toS  = route{1}
+	toH1 = route{1, 2}
+	toH2 = route{1, 3}
+	toE  = route{1, 4}
+	toR  = route{1, 4, 2}
+)
+
+// The LIDs that bringUp gives.
+const (
+	lidM attrs.LID = iota + 1
+	lidS
+	lidH1
+	lidH2
+	lidE
+	lidR
+)
 
 // A path is one way of serving S and H. Its start returns once they answer.
 type path struct {
@@ -53,14 +67,20 @@ type path struct {
 	start func(t *testing.T, topology string, options testbench.Options) *testbench.Bench
 }
 
-var paths = []path{{"bench", func(t *testing.T, topology string, options testbench.Options) *testbench.Bench {
+var paths = []path{
+	{name: "bench", start: startBench},
+	{name: "mailbox", start: startOnMailboxes},
+	{name: "umad", start: startOnUmad},
+}
+
+func startBench(t *testing.T, topology string, options testbench.Options) *testbench.Bench {
 	b, err := testbench.New(topology, options)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(b.Close)
 	return b
-}}}
+}
 
 // rig is a fabric whose clock may be manual or real.
 type rig struct {
@@ -82,12 +102,12 @@ func onEveryPathWith(t *testing.T, options testbench.Options, test func(*rig)) {
 	for _, p := range paths {
 		t.Run(p.name, func(t *testing.T) {
 			t.Parallel()
-			r := &rig{T: t, bench: p.start(t, rigTopology, options)}
-			var err error
-			if r.host, err = r.bench.Attach("M"); err != nil {
+			bench := p.start(t, rigTopology, options)
+			host, err := bench.Attach("M")
+			if err != nil {
 				t.Fatal(err)
 			}
-			test(r)
+			test(&rig{T: t, bench: bench, host: host})
 		})
 	}
 }
@@ -99,7 +119,7 @@ func (r *rig) bringUp() {
 		r.Fatal(err)
 	}
 	for _, to := range []route{toS, toH1, toH2} {
-		r.editPort(0, to, 0, bytesAt{51: "00"})
+		r.editPort(success, to, 0, bytesAt{atSubnetTimeout: "00"})
 	}
 }
 
@@ -141,10 +161,11 @@ func (r *rig) exchange(m attrs.MAD) attrs.MAD {
 	}
 	marker := slices.Clone(m)
 	marker.SetTID(uint64(r.tid + 1))
-	marker.SetMethod(0x21)
+	marker.SetMethod(noSuchMethod)
 	marker.SetClassVersion(1)
 	_ = r.host.Send(attrs.PermissiveLID, marker)
-	for deadline := time.After(30 * time.Second); ; {
+	deadline := time.After(30 * time.Second)
+	for {
 		select {
 		case <-deadline:
 			r.Fatalf("neither %v nor its marker was answered", m)
@@ -178,13 +199,13 @@ func (r *rig) ask(status attrs.Status, to route, method attrs.Method, id attrs.I
 // get fills the request with junk, which must not come back.
 func (r *rig) get(to route, id attrs.ID, modifier uint32) []byte {
 	r.Helper()
-	return r.ask(0, to, attrs.MethodGet, id, modifier, bytes.Repeat([]byte{0xee}, 64))
+	return r.ask(success, to, get, id, modifier, bytes.Repeat([]byte{0xee}, 64))
 }
 
 // set also checks that the reply is what a Get then reads.
 func (r *rig) set(to route, id attrs.ID, modifier uint32, data string) []byte {
 	r.Helper()
-	reply := r.ask(0, to, attrs.MethodSet, id, modifier, unhex(data))
+	reply := r.ask(success, to, set, id, modifier, unhex(data))
 	r.is(r.get(to, id, modifier), hex.EncodeToString(reply))
 	return reply
 }
@@ -196,65 +217,46 @@ func (r *rig) dropped(to route, method attrs.Method, id attrs.ID, modifier uint3
 	}
 }
 
-// bytesAt maps offsets to hexadecimal bytes.
-type bytesAt map[int]string
-
 // editPort sends PortInfo back as a manager does: as it was read, with no state
 // change, and with some bytes replaced.
 func (r *rig) editPort(status attrs.Status, to route, modifier uint32, changes bytesAt) []byte {
 	r.Helper()
-	data := r.get(to, 0x15, modifier)
-	data[32] &= 0xf0
-	data[33] &= 0x0f
-	for offset, text := range changes {
-		copy(data[offset:], unhex(text))
-	}
-	return r.ask(status, to, attrs.MethodSet, 0x15, modifier, data)
-}
-
-func unhex(text string) []byte {
-	data, err := hex.DecodeString(strings.Join(strings.Fields(text), ""))
-	if err != nil {
-		panic(err)
-	}
-	return data
+	data := editPortInfo(r.get(to, portInfo, modifier), changes)
+	return r.ask(status, to, set, portInfo, modifier, data)
 }
 
 // is wants data to start with these bytes, and to be zero after them.
 func (r *rig) is(data []byte, text string) {
 	r.Helper()
-	want := make([]byte, len(data))
-	if copy(want, unhex(text)); !bytes.Equal(data, want) {
-		r.Errorf("got\n%x, want\n%x", data, want)
-	}
+	wantOnly(r, data, text)
 }
 
 func (r *rig) has(data []byte, want bytesAt) {
 	r.Helper()
-	for offset, text := range want {
-		if b := unhex(text); !bytes.HasPrefix(data[offset:], b) {
-			r.Errorf("byte %d on is %x, want %x", offset, data[offset:offset+len(b)], b)
-		}
-	}
+	wantBytes(r, data, want)
 }
 
 // trap waits for a trap with this number from a LID.
-func (r *rig) trap(number, from byte) (found attrs.MAD) {
+func (r *rig) trap(number int, from attrs.LID) attrs.MAD {
 	r.Helper()
+	isWanted := func(m attrs.MAD) bool { return trapNumber(m) == number && issuer(m) == from }
 	r.eventually("a trap", func() bool {
-		for len(r.host.Inbox()) > 0 {
-			if m := <-r.host.Inbox(); m.Method() == attrs.MethodTrap {
-				r.take(m)
-			}
-		}
-		i := slices.IndexFunc(r.traps, func(m attrs.MAD) bool { return m[64+5] == number && m[64+7] == from })
-		if i >= 0 {
-			found = r.traps[i]
-			r.traps = slices.Delete(r.traps, i, i+1)
-		}
-		return found != nil
+		r.takeWaitingTraps()
+		return slices.ContainsFunc(r.traps, isWanted)
 	})
+	i := slices.IndexFunc(r.traps, isWanted)
+	found := r.traps[i]
+	r.traps = slices.Delete(r.traps, i, i+1)
 	return found
+}
+
+func (r *rig) takeWaitingTraps() {
+	for len(r.host.Inbox()) > 0 {
+		m := <-r.host.Inbox()
+		if m.Method() == trapMethod {
+			r.take(m)
+		}
+	}
 }
 
 // take keeps a trap for the test. The kernel drops a repress that comes between
@@ -276,11 +278,12 @@ func (r *rig) sendRepress(trap attrs.MAD) {
 	repress := slices.Clone(trap)
 	repress.SetMethod(attrs.MethodTrapRepress)
 	repress.SetMKey(r.key)
-	_ = r.host.Send(attrs.LID(trap[64+7]), repress) // a wrong key is a drop
+	_ = r.host.Send(issuer(trap), repress) // a wrong key is a drop
 }
 
 // repress answers a trap, and forgets its copies.
 func (r *rig) repress(trap attrs.MAD) {
 	r.sendRepress(trap)
-	r.repressed, r.traps = append(r.repressed, trap), slices.DeleteFunc(r.traps, sameMAD(trap))
+	r.repressed = append(r.repressed, trap)
+	r.traps = slices.DeleteFunc(r.traps, sameMAD(trap))
 }

@@ -31,7 +31,8 @@ func (a *Agent) Serve(ctx context.Context, t hw.Transport, calls <-chan func()) 
 	s := a.newServer(t)
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for {
+	// A select picks at random, and could pass over the context while there is work.
+	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -48,6 +49,7 @@ func (a *Agent) Serve(ctx context.Context, t hw.Transport, calls <-chan func()) 
 		}
 		s.setTimer(timer, more)
 	}
+	return nil
 }
 
 // server is one run of Serve.

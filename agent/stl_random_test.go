@@ -10,44 +10,76 @@ import (
 	"github.com/smad/smad/hw/mem"
 )
 
-// TestSTLRandomRequests sends likely modifiers, which a fuzzer is slow to find,
-// to devices of odd sizes. The device fails, which shows as Busy, if the agent
-// reaches outside its ports or tables.
-func TestSTLRandomRequests(t *testing.T) {
-	odd := mem.OPASwitch(hw.MaxPorts)
-	odd.Features = hw.OmniPath | hw.EnhancedPort0
-	odd.LinearCap, odd.MulticastCap, odd.PortGroupForwardingCap, odd.PortGroupCap = 100, 13, 70, 9
-	odd.PartitionCap, odd.PartitionEnforcementCap, odd.CongestionTableCap, odd.VLArbHighCap = 200, 0, 20, 0
-	ids := []uint16{
-		0x10, 0x11, 0x12, 0x15, 0x16, 0x17, 0x18, 0x19, 0x1b, 0x20, 0x31, 0x32, 0x80, 0x81, 0x82,
-		0x83, 0x84, 0x85, 0x87, 0x88, 0x89, 0x8a, 0x8b, 0x8c, 0x8d, 0x8e, 0x8f, 0x90, 0x91, 0x94,
-	}
-	source := rand.NewChaCha8([32]byte{1})
-	random := rand.New(source)
-	likely := func() uint32 {
-		return []uint32{0, 0, 0, 1, 1, 2, 1 << random.IntN(8), 254, random.Uint32N(256)}[random.IntN(9)]
-	}
-	modifier := func() uint32 { return likely()<<24 | likely()<<16 | likely()<<8 | likely() }
+var stlIDs = []attrs.ID{
+	nodeDescription, nodeInfo, switchInfo, portInfo, pkeyTable, slToSC, vlArbitration, linearTable, multicastTable,
+	smInfo, ledInfo, cableInfo, aggregate, scToSC, scToSL, scToVLr, scToVLt, scToVLnt, portStateInfo,
+	portGroupForwarding, portGroupTable, bufferControl, stlCongestionInfo, stlSwitchLog, stlSwitchCongestion,
+	stlPortCongestion, hfiLog, hfiCongestionSetting, hfiControlTable,
+}
 
-	for _, info := range []hw.Info{mem.HFI(2), mem.OPASwitch(8), odd} {
-		n, served := newSTLNode(t, info), 0
+// oddSwitch has tables whose sizes are no multiples of their blocks.
+func oddSwitch() hw.Info {
+	info := mem.OPASwitch(hw.MaxPorts)
+	info.Features = hw.OmniPath | hw.EnhancedPort0
+	info.LinearCap = 100
+	info.MulticastCap = 13
+	info.PortGroupForwardingCap = 70
+	info.PortGroupCap = 9
+	info.PartitionCap = 200
+	info.PartitionEnforcementCap = 0
+	info.CongestionTableCap = 20
+	info.VLArbHighCap = 0
+	return info
+}
+
+// likelyModifier favours the values that name something, which a fuzzer is slow to find.
+func likelyModifier(r *rand.Rand) uint32 {
+	var modifier uint32
+	for range 4 {
+		modifier = modifier<<8 | pick(r, 0, 0, 0, 1, 1, 2, 1<<r.IntN(8), 254, r.Uint32N(256))
+	}
+	return modifier
+}
+
+// randomSTLRequest returns an attribute, and data for it.
+func randomSTLRequest(r *rand.Rand, source *rand.ChaCha8) (attrs.ID, []byte) {
+	const mostData, word = 2016, 8
+	if r.IntN(len(stlIDs)) == 0 {
+		return scToSCMultiSet, make([]byte, 96) // a random block can write 64,516 tables
+	}
+	id := pick(r, stlIDs...)
+	data := make([]byte, pick(r, mostData, r.IntN(mostData+1)))
+	_, _ = source.Read(data)
+	if id != aggregate {
+		return id, data
+	}
+	segments := data
+	for len(segments) >= word {
+		words := r.IntN(128)
+		binary.BigEndian.PutUint16(segments, uint16(pick(r, stlIDs...)))
+		binary.BigEndian.PutUint16(segments[2:], uint16(words))
+		binary.BigEndian.PutUint32(segments[4:], likelyModifier(r))
+		segments = segments[min(word+word*words, len(segments)):]
+	}
+	return id, data
+}
+
+// The device fails, which shows as Busy, if the agent reaches outside its ports or tables.
+func TestSTLRandomRequests(t *testing.T) {
+	source := rand.NewChaCha8([32]byte{1})
+	r := rand.New(source)
+	for _, info := range []hw.Info{mem.HFI(2), mem.OPASwitch(8), oddSwitch()} {
+		n := newSTLNode(t, info)
+		n.stopWatching()
+		served := 0
 		for range 20000 {
-			data, id := make([]byte, []int{2016, random.IntN(2017)}[random.IntN(2)]), ids[random.IntN(len(ids))]
-			if id == 0x94 {
-				data = data[:min(len(data), 96)] // each block can write 64,516 tables
-			} else {
-				_, _ = source.Read(data)
-			}
-			for at := 0; id == 0x80 && at+8 <= len(data); at += 8 + 8*int(data[at+3]) {
-				binary.BigEndian.PutUint64(data[at:], uint64(ids[random.IntN(len(ids)-1)])<<48|random.Uint64N(128)<<32|uint64(modifier()))
-			}
-			end, _ := n.dev.Port(info.EndPort(1))
-			n.key = uint64(end.MKey)
-			p := n.packet(1+byte(random.IntN(2)), id, modifier(), data)
-			if !n.Handle(0, p) || !p.MAD.Valid() || p.MAD.Status() == attrs.StatusBusy {
+			id, data := randomSTLRequest(r, source)
+			n.key = n.dev.port(info.EndPort(1)).MKey
+			p := n.packet(pick(r, get, set), id, likelyModifier(r), data)
+			if !n.Handle(0, p) || !p.MAD.Valid() || p.MAD.Status() == busy {
 				t.Fatal(p.MAD)
 			}
-			if p.MAD.Status() == attrs.StatusOK {
+			if p.MAD.Status() == success {
 				served++
 			}
 		}

@@ -13,7 +13,7 @@ import (
 // managedSTLSwitch has LID 5, and a manager at LID 9.
 func managedSTLSwitch(t *testing.T) *stlNode {
 	n := newSTLNode(t, mem.OPASwitch(4))
-	n.change(0, 0, map[int]string{0: "00000005", 108: "00000009"})
+	n.change(success, 0, bytesAt{stlAtLID: "00000005", stlAtSMLID: "00000009"})
 	return n
 }
 
@@ -21,7 +21,7 @@ func managedSTLSwitch(t *testing.T) *stlNode {
 func (n *stlNode) trap() []byte {
 	n.Helper()
 	n.now += time.Second
-	p := n.packet(0, 0, 0, nil)
+	p := arriving(nil)
 	if !n.Poll(n.now, p) {
 		return nil
 	}
@@ -40,20 +40,20 @@ func TestSTLTraps(t *testing.T) {
 		event           hw.Event
 		header, details string
 	}{
-		{hw.Event{Kind: hw.GIDAdded, GID: gid}, "83000002 0040", "ff000000000000000000000000000001"},
-		{hw.Event{Kind: hw.MulticastDeleted, GID: gid}, "83000002 0043", "ff000000000000000000000000000001"},
-		{hw.Event{Kind: hw.LinkChanged, Port: 3}, "81000002 0080", "00000005"},
-		{hw.Event{Kind: hw.LinkIntegrity, Port: 3}, "81000002 0081", "00000005 03"},
-		{hw.Event{Kind: hw.BufferOverrun, Port: 3}, "81000002 0082", "00000005 03"},
-		{hw.Event{Kind: hw.FlowWatchdog, Port: 3}, "81000002 0083", "00000005 03"},
-		{hw.Event{Kind: hw.ServicesChanged}, "84000002 0090", "00000005 00400000 0000 0009 0000"},
-		{hw.Event{Kind: hw.DescriptionChanged}, "84000002 0090", "00000005 00400000 0000 0009 0001"},
-		{hw.Event{Kind: hw.DowngradeEnabledChanged}, "84000002 0090", "00000005 00400000 0000 0009 0008"},
-		{hw.Event{Kind: hw.SystemImageGUIDChanged}, "84000002 0091", "0011750100000200 00000005"},
-		{hw.Event{Kind: hw.BadPKey, Packet: bad}, "82000002 0101", "00000007 00000008 00008123 88000000" + noGIDs + "00010203 00000001"},
-		{hw.Event{Kind: hw.BadQKey, Packet: bad}, "82000002 0102", "00000007 00000008 abcdef01 88000000" + noGIDs + "00010203 00000001"},
-		{hw.Event{Kind: hw.BadPKey, Port: 3, Packet: bad}, "82000002 0103", "fc00 8123 00000007 00000008 88000000" + noGIDs + "01020300 00000100"},
-		{hw.Event{Kind: hw.WidthDowngraded, Port: 3}, "84000002 0800", "00000005 03"},
+		{event: hw.Event{Kind: hw.GIDAdded, GID: gid}, header: "83000002 0040", details: "ff000000000000000000000000000001"},
+		{event: hw.Event{Kind: hw.MulticastDeleted, GID: gid}, header: "83000002 0043", details: "ff000000000000000000000000000001"},
+		{event: hw.Event{Kind: hw.LinkChanged, Port: 3}, header: "81000002 0080", details: "00000005"},
+		{event: hw.Event{Kind: hw.LinkIntegrity, Port: 3}, header: "81000002 0081", details: "00000005 03"},
+		{event: hw.Event{Kind: hw.BufferOverrun, Port: 3}, header: "81000002 0082", details: "00000005 03"},
+		{event: hw.Event{Kind: hw.FlowWatchdog, Port: 3}, header: "81000002 0083", details: "00000005 03"},
+		{event: hw.Event{Kind: hw.ServicesChanged}, header: "84000002 0090", details: "00000005 00400000 0000 0009 0000"},
+		{event: hw.Event{Kind: hw.DescriptionChanged}, header: "84000002 0090", details: "00000005 00400000 0000 0009 0001"},
+		{event: hw.Event{Kind: hw.DowngradeEnabledChanged}, header: "84000002 0090", details: "00000005 00400000 0000 0009 0008"},
+		{event: hw.Event{Kind: hw.SystemImageGUIDChanged}, header: "84000002 0091", details: "0011750100000200 00000005"},
+		{event: hw.Event{Kind: hw.BadPKey, Packet: bad}, header: "82000002 0101", details: "00000007 00000008 00008123 88000000" + noGIDs + "00010203 00000001"},
+		{event: hw.Event{Kind: hw.BadQKey, Packet: bad}, header: "82000002 0102", details: "00000007 00000008 abcdef01 88000000" + noGIDs + "00010203 00000001"},
+		{event: hw.Event{Kind: hw.BadPKey, Port: 3, Packet: bad}, header: "82000002 0103", details: "fc00 8123 00000007 00000008 88000000" + noGIDs + "01020300 00000100"},
+		{event: hw.Event{Kind: hw.WidthDowngraded, Port: 3}, header: "84000002 0800", details: "00000005 03"},
 	} {
 		t.Run(c.header, func(t *testing.T) {
 			n := managedSTLSwitch(t)
@@ -62,7 +62,7 @@ func TestSTLTraps(t *testing.T) {
 			want := c.header + "0000 00000005 00000000 fe80000000000000 0011750100000200" + details
 			n.is(n.trap(), want)
 
-			repress := n.packet(7, 2, 0, nil)
+			repress := n.packet(trapRepress, notice, 0, nil)
 			repress.MAD.SetTID(1)
 			repress.PKey = 0x7fff
 			n.Handle(n.now, repress)
@@ -76,23 +76,23 @@ func TestSTLTraps(t *testing.T) {
 
 func TestSTLMKey(t *testing.T) {
 	n := managedSTLSwitch(t)
-	n.change(0, 0, map[int]string{22: "40", 112: "1122334455667788"})
+	n.change(success, 0, bytesAt{stlAtProtect: "40", stlAtMKey: rightKeyBytes})
 
-	n.key = 0xbad
-	n.has(n.get(0x15, 1<<24), 112, "0000000000000000")
-	n.has(n.get(0x15, 1<<24|2), 112, "0000000000000000")
-	n.has(n.ask(0, 1, 0x80, 1, unhex("0015 001f 01000000")), 8+112, "0000000000000000")
-	if n.Handle(n.now, n.packet(2, 0x80, 1, unhex("0031 0001 01000001 8000000000000000"))) {
+	n.key = wrongKey
+	n.has(n.get(portInfo, oneUnit), stlAtMKey, hiddenKey)
+	n.has(n.get(portInfo, oneUnit|2), stlAtMKey, hiddenKey)
+	n.has(n.ask(success, get, aggregate, 1, unhex("0015 001f 01000000")), 8+stlAtMKey, hiddenKey)
+	if n.Handle(n.now, n.packet(set, aggregate, 1, unhex("0031 0001 01000001 8000000000000000"))) {
 		t.Error("a stranger's Set was answered")
 	}
-	n.has(n.get(0x31, 1<<24|1), 0, "00")
-	notice := n.trap()
-	n.has(notice, 0, "82000002 0100")
-	n.has(notice, 32, "00000009 00000000 02 00 0080 00000001 0000000000000bad")
+	n.has(n.get(ledInfo, oneUnit|1), 0, "00")
+	sent := n.trap()
+	n.has(sent, 0, "82000002 0100")
+	n.has(sent, 32, "00000009 00000000 02 00 0080 00000001 0000000000000bad")
 
-	n.key = 0x1122334455667788
-	info := n.get(0x15, 1<<24)
-	n.has(info, 30, "0001")
-	n.has(info, 112, "1122334455667788")
-	n.has(n.change(0, 2, map[int]string{112: "0000000000000bad"}), 112, "1122334455667788")
+	n.key = rightKey
+	info := n.get(portInfo, oneUnit)
+	n.has(info, stlAtMKeyViolations, "0001")
+	n.has(info, stlAtMKey, rightKeyBytes)
+	n.has(n.change(success, 2, bytesAt{stlAtMKey: wrongKeyBytes}), stlAtMKey, rightKeyBytes)
 }

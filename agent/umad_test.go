@@ -25,11 +25,13 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-var buildSmad = sync.OnceValues(func() (path string, err error) {
-	if buildDir, err = os.MkdirTemp("", "smad-build"); err != nil {
+var buildSmad = sync.OnceValues(func() (string, error) {
+	dir, err := os.MkdirTemp("", "smad-build")
+	if err != nil {
 		return "", err
 	}
-	path = filepath.Join(buildDir, "smad")
+	buildDir = dir
+	path := filepath.Join(buildDir, "smad")
 	build := exec.Command("go", "build", "-o", path, "../cmd/smad")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if out, err := build.CombinedOutput(); err != nil {
@@ -38,40 +40,39 @@ var buildSmad = sync.OnceValues(func() (path string, err error) {
 	return path, nil
 })
 
-// On this path H is served by the daemon, through a virtual umad device and sysfs.
-func init() {
-	paths = append(paths, path{"umad", func(t *testing.T, topology string, options testbench.Options) *testbench.Bench {
-		if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_GET_NOTIF_SIZES, 0, 0); errno != unix.EFAULT {
-			t.Skipf("smad exec needs seccomp, which an emulator lacks: %v", errno)
-		}
-		options.RealTime, options.SocketName = true, "test-"+rand.Text()
-		b := paths[0].start(t, topology, options)
-		if err := serveUmad(t, b, options.SocketName, "H"); err != nil {
-			t.Fatal(err)
-		}
-		return b
-	}})
+// startOnUmad has H served by the daemon, through a virtual umad device and sysfs.
+func startOnUmad(t *testing.T, topology string, options testbench.Options) *testbench.Bench {
+	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_GET_NOTIF_SIZES, 0, 0); errno != unix.EFAULT {
+		t.Skipf("smad exec needs seccomp, which an emulator lacks: %v", errno)
+	}
+	options.RealTime = true
+	options.SocketName = "test-" + rand.Text()
+	b := startBench(t, topology, options)
+	if err := serveUmad(t, b, options.SocketName, "H"); err != nil {
+		t.Fatal(err)
+	}
+	return b
 }
 
 func serveUmad(t *testing.T, b *testbench.Bench, socketName, node string) error {
 	dir := t.TempDir()
 	smad, err := buildSmad()
-	if err == nil {
-		err = b.External(node, dir)
-	}
-	if err == nil {
-		err = b.Run("Start", nil)
-	}
 	if err != nil {
+		return err
+	}
+	if err := b.External(node, dir); err != nil {
+		return err
+	}
+	if err := b.Run("Start", nil); err != nil {
 		return err
 	}
 	daemon := exec.Command(smad, "exec", "--node", node, "--", smad, "run", "--config", filepath.Join(dir, "smad-umad.toml"))
 	daemon.Env = append(os.Environ(), "IBSIM_SOCKNAME="+socketName)
 	stderr, err := daemon.StderrPipe()
-	if err == nil {
-		err = daemon.Start()
-	}
 	if err != nil {
+		return err
+	}
+	if err := daemon.Start(); err != nil {
 		return err
 	}
 	log := bufio.NewReader(stderr)

@@ -9,33 +9,45 @@ import (
 )
 
 const (
-	right, wrong attrs.MKey = 0xfeed, 0xbad
-	lease                   = 10 * time.Second
+	right attrs.MKey = 0xfeed
+	wrong attrs.MKey = 0xbad
+	lease            = 10 * time.Second
 )
 
 func TestDecisionTable(t *testing.T) {
-	const allow, hide, violation = mkey.Allow, mkey.AllowHideKey, mkey.Violation
+	open := [4]mkey.Verdict{mkey.Allow, mkey.Allow, mkey.Allow, mkey.Allow}
+	guarded := [4]mkey.Verdict{mkey.Allow, mkey.AllowHideKey, mkey.Violation, mkey.Violation}
 	for _, tt := range []struct {
 		name         string
 		key, offered attrs.MKey
 		get          [4]mkey.Verdict // by protect level
 		others       mkey.Verdict
 	}{
-		{"no key", 0, wrong, [4]mkey.Verdict{allow, allow, allow, allow}, allow},
-		{"the right key", right, right, [4]mkey.Verdict{allow, allow, allow, allow}, allow},
-		{"a wrong key", right, wrong, [4]mkey.Verdict{allow, hide, violation, violation}, violation},
-		{"a key of 0", right, 0, [4]mkey.Verdict{allow, hide, violation, violation}, violation},
+		{name: "no key", key: 0, offered: wrong, get: open, others: mkey.Allow},
+		{name: "the right key", key: right, offered: right, get: open, others: mkey.Allow},
+		{name: "a wrong key", key: right, offered: wrong, get: guarded, others: mkey.Violation},
+		{name: "a key of 0", key: right, offered: 0, get: guarded, others: mkey.Violation},
 	} {
-		for level, get := range tt.get {
-			for method, want := range map[attrs.Method]mkey.Verdict{attrs.MethodGet: get, attrs.MethodSet: tt.others, attrs.MethodTrapRepress: tt.others} {
-				var g mkey.Guard
-				got := g.Check(0, mkey.Lock{Key: tt.key, Protect: uint8(level), Lease: lease}, method, tt.offered)
-				_, running := g.Expiry()
-				if counted := g.Violations() == 1; got != want || counted != (want == violation) || running != counted {
-					t.Errorf("%s, level %d, %v: verdict %d, want %d; counted %v, lease running %v", tt.name, level, method, got, want, counted, running)
-				}
+		t.Run(tt.name, func(t *testing.T) {
+			for level, get := range tt.get {
+				lock := mkey.Lock{Key: tt.key, Protect: uint8(level), Lease: lease}
+				wantVerdict(t, lock, attrs.MethodGet, tt.offered, get)
+				wantVerdict(t, lock, attrs.MethodSet, tt.offered, tt.others)
+				wantVerdict(t, lock, attrs.MethodTrapRepress, tt.offered, tt.others)
 			}
-		}
+		})
+	}
+}
+
+// wantVerdict also wants a violation, and nothing else, to count and to start the lease.
+func wantVerdict(t *testing.T, lock mkey.Lock, method attrs.Method, offered attrs.MKey, want mkey.Verdict) {
+	t.Helper()
+	var g mkey.Guard
+	got := g.Check(0, lock, method, offered)
+	_, running := g.Expiry()
+	counted := g.Violations() == 1
+	if got != want || counted != (want == mkey.Violation) || running != counted {
+		t.Errorf("level %d, %v: verdict %d, want %d; counted %v, lease running %v", lock.Protect, method, got, want, counted, running)
 	}
 }
 
@@ -48,11 +60,13 @@ func TestLease(t *testing.T) {
 	if g.Expired(11*time.Second-1) || !g.Expired(11*time.Second) {
 		t.Error("the lease does not end 10 s after the first violation")
 	}
-	if g.Check(7*time.Second, lock, attrs.MethodGet, right); g.Expired(time.Hour) {
+	g.Check(7*time.Second, lock, attrs.MethodGet, right)
+	if g.Expired(time.Hour) {
 		t.Error("the right key did not stop the lease")
 	}
 	lock.Lease = 0
-	if g.Check(8*time.Second, lock, attrs.MethodSet, wrong); g.Expired(1000 * time.Hour) {
+	g.Check(8*time.Second, lock, attrs.MethodSet, wrong)
+	if g.Expired(1000 * time.Hour) {
 		t.Error("a lease of 0 expired")
 	}
 }
@@ -65,7 +79,8 @@ func TestCountSaturates(t *testing.T) {
 	if g.Violations() != 0xffff {
 		t.Errorf("the count is %#x", g.Violations())
 	}
-	if g.ClearViolations(); g.Violations() != 0 {
+	g.ClearViolations()
+	if g.Violations() != 0 {
 		t.Error("the count did not clear")
 	}
 }
