@@ -143,6 +143,15 @@ func TestVerifyJudgesEachSubnetByItself(t *testing.T) {
 	r.wantOutput("Verify", "lids: ok: 5 LIDs on 5 end ports", "0 of 8 routes fail")
 }
 
+func TestVerifyWithinWaitsForTheManager(t *testing.T) {
+	r := newRig(t, line, testbench.Options{RealTime: true})
+	r.wantFindings("Verify lids within=10ms", "lids: FAILED")
+	verdict := make(chan error)
+	go func() { verdict <- r.bench.Run("Verify within=60s", nil) }()
+	peertest.Must(t, r.host.BringUp())
+	peertest.Must(t, <-verdict)
+}
+
 func TestVerifyLIDs(t *testing.T) {
 	onBothFabrics(t, func(r rig) {
 		r.run("Baselid C 3")

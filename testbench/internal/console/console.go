@@ -121,7 +121,12 @@ func (c *call) locked(fn func()) {
 }
 
 // interrupted returns why the command should stop, or nil.
-func (c *call) interrupted() error { return context.Cause(c.ctx) }
+func (c *call) interrupted() error {
+	if c.ctx.Err() == nil {
+		return nil
+	}
+	return fmt.Errorf("interrupted: %w", context.Cause(c.ctx))
+}
 
 // sleep lets d pass on the fabric's clock. Call it without the lock.
 func (c *call) sleep(d time.Duration) error {

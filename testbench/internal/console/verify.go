@@ -4,13 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/smad/smad/testbench/internal/verify"
 )
 
 func init() {
 	register(command{
-		usage:    "Verify [WHAT...] [sl=N]",
+		usage:    "Verify [WHAT...] [sl=N] [within=TIME]",
 		effect:   "judge the tables: lids, unicast, credit-loops, multicast, partitions",
 		run:      (*call).verify,
 		unlocked: true,
@@ -28,48 +29,73 @@ var checkNames = map[string]verify.Checks{
 
 var errVerdict = errors.New("the fabric fails verification")
 
-func (c *call) verify() (Result, error) {
-	options, err := c.verifyOptions()
-	if err != nil {
-		return nil, err
-	}
-	if c.request.Output != nil {
-		options.Slow = func(paths int64) {
-			fmt.Fprintf(c.request.Output, "# asking the SA for %d paths; if they have one SL, sl=N is much faster\n", paths)
-		}
-	}
-	report, err := verify.Run(c.ctx, c.Fabric, options)
-	if err != nil {
-		return nil, err
-	}
-	if !report.OK {
-		return report, errVerdict
-	}
-	return report, nil
+// verifyPause is the time between two tries, in which a manager can go on.
+const verifyPause = 100 * time.Millisecond
+
+// verifyOptions is what Verify is asked for.
+type verifyOptions struct {
+	verify.Options
+	within time.Duration // for which a failed verdict is tried again
 }
 
-func (c *call) verifyOptions() (verify.Options, error) {
-	var options verify.Options
+func (c *call) verify() (Result, error) {
+	options := verifyOptions{Options: verify.Options{Slow: c.warnOfSlowSA}}
 	for !c.args.Done() {
-		peek := c.args
-		if peek.Keyword() == "sl" && peek.Take("=") {
-			c.args = peek
-			sl, err := c.args.Number("sl", 0, maxSL)
-			if err != nil {
-				return options, err
-			}
-			options.SL = new(uint8(sl))
-			continue
+		if err := c.verifyOption(&options); err != nil {
+			return nil, err
 		}
-		word := c.args.Word()
-		check, known := checkNames[strings.ToLower(word)]
-		if !known {
-			return options, fmt.Errorf("unknown check %q: want lids, unicast, credit-loops, multicast or partitions", word)
-		}
-		options.Checks |= check
 	}
 	if options.Checks == 0 {
 		options.Checks = verify.All
 	}
-	return options, nil
+	deadline := c.fabricTime() + options.within
+	for {
+		report, err := verify.Run(c.ctx, c.Fabric, options.Options)
+		if err != nil {
+			return nil, err
+		}
+		if report.OK {
+			return report, nil
+		}
+		left := deadline - c.fabricTime()
+		if left <= 0 {
+			return report, errVerdict
+		}
+		if err := c.sleep(min(left, verifyPause)); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (c *call) fabricTime() (now time.Duration) {
+	c.locked(func() { now = c.Fabric.Now() })
+	return now
+}
+
+func (c *call) warnOfSlowSA(paths int64) {
+	if c.request.Output != nil {
+		fmt.Fprintf(c.request.Output, "# asking the SA for %d paths; if they have one SL, sl=N is much faster\n", paths)
+	}
+}
+
+func (c *call) verifyOption(options *verifyOptions) (err error) {
+	whole := c.args
+	key := c.args.Keyword()
+	switch {
+	case key == "sl" && c.args.Take("="):
+		sl, err := c.args.Number("sl", 0, maxSL)
+		options.SL = new(uint8(sl))
+		return err
+	case key == "within" && c.args.Take("="):
+		options.within, err = c.duration(maxWait)
+		return err
+	}
+	c.args = whole
+	word := c.args.Word()
+	check, known := checkNames[strings.ToLower(word)]
+	if !known {
+		return fmt.Errorf("unknown check %q: want lids, unicast, credit-loops, multicast or partitions", word)
+	}
+	options.Checks |= check
+	return nil
 }

@@ -123,6 +123,27 @@ func TestVerifyOpenSMsPartitions(t *testing.T) {
 	f.Ctl("Send H2 H3 pkey=0x12 expect=drop")
 }
 
+func TestVerifyOpenSMsMulticast(t *testing.T) {
+	t.Parallel()
+	f := startBench(t, peertest.FatTree(4, 2))
+	manager := f.openSM("")
+	for _, host := range []string{"H1", "H2", "H7"} {
+		f.Ctl("Join", host, "ff12::1")
+	}
+	report := f.verify("multicast", "within=60s")
+	if groups := report.Multicast.Groups; !report.OK || len(groups) != 1 || len(groups[0].Members) != 3 {
+		t.Errorf("got %+v", report.Multicast)
+	}
+
+	// With the manager gone, nobody mends the tree.
+	manager.Kill()
+	f.Ctl("Power L3 off")
+	f.Ctl("Power L3 on")
+	if f.verify("multicast").OK {
+		t.Error("H7 has joined, and is in no table")
+	}
+}
+
 // TestOpenSMCopesWithMixedHardware has it meet a switch and a host that are older than the rest.
 func TestOpenSMCopesWithMixedHardware(t *testing.T) {
 	t.Parallel()
