@@ -4,7 +4,6 @@ package main
 
 import (
 	"github.com/smad/smad/agent/daemon"
-	"github.com/smad/smad/agent/daemon/cabled"
 	"github.com/smad/smad/agent/daemon/mapped"
 	"github.com/smad/smad/agent/daemon/sdk"
 	"github.com/smad/smad/hw/regs"
@@ -17,7 +16,7 @@ func main() {
 	daemon.Program{
 		Name:     "smad",
 		Version:  version,
-		BackEnds: []daemon.BackEnd{mapped.BackEnd(), sdk.BackEnd(), cabled.BackEnd()},
+		BackEnds: []daemon.BackEnd{mapped.BackEnd(), sdk.BackEnd()},
 		Samples:  map[string]string{"map": regs.ReferenceMap()},
 	}.Main()
 }
