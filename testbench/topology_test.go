@@ -88,6 +88,8 @@ func asPeopleSaveIt(clean string) map[string]string {
 		"no blank lines":   strings.ReplaceAll(clean, "\n\n", "\n"),
 		"more blank lines": strings.ReplaceAll(clean, "\n", "\n \n"),
 		"indented":         strings.ReplaceAll(clean, "\n", "\n\u00a0 \t"),
+		"no-break spaces":  strings.NewReplacer("enhanced ", "enhanced\u00a0", "    ", "\u00a0   ", " Ports", "\u00a0Ports").Replace(clean),
+		"colors":           "\x1b[01;31m" + strings.ReplaceAll(clean, "\n", "\x1b[m\x1b[K\n\x1b[01;31m"),
 		"titles":           "Switch fabric of lab 3\n=====\nDo not edit\nChassis 1 (guid 0x1)\nHostname: x\n" + clean,
 		"bash":             "[root@host ~]# ibnetdiscover --node-name-map \"my map\"\n" + clean + "[root@host ~]# \n",
 		"sudo":             "ca@host:~$ sudo ibnetdiscover\n[sudo] password for ca:\n" + clean + "ca@host:~$ exit\nlogout\n",
@@ -248,13 +250,14 @@ func TestHardwareLines(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	const pair = "Hca 1 \"A\"\n[1] \"B\"[1] %s\nHca 1 \"B\"\n%s\n"
 	for text, want := range map[string]string{
-		fmt.Sprintf(pair, "", ""):                     "topology:2: .*does not list its cable",
-		fmt.Sprintf(pair, "w=1", `[1] "A" w=2`):       "topology:2: .*share no enabled width",
-		fmt.Sprintf(pair, "# lid 1 4xGDR", `[1] "A"`): "topology:2: .*4xGDR.* is not taken",
-		fmt.Sprintf(pair, "v=9", `[1] "A"`):           "topology:2: v= 9 is out of range",
-		fmt.Sprintf(pair, "", "[1] \"A\"\nsped=4"):    "topology:5: unknown setting",
-		"Switch 1 \"A\"\nSwitch 1 \"B\"\n":            "topology:2: nothing joins",
-		"Switch 1 \"A\"\nCA 2 1 0x1 4x\n":             "topology:2: lines of another tool's listing are ignored",
+		fmt.Sprintf(pair, "", ""):                           "topology:2: .*does not list its cable",
+		fmt.Sprintf(pair, "w=1", `[1] "A" w=2`):             "topology:2: .*share no enabled width",
+		fmt.Sprintf(pair, "# lid 1 4xGDR", `[1] "A"`):       "topology:2: .*4xGDR.* is not taken",
+		fmt.Sprintf(pair, "v=9", `[1] "A"`):                 "topology:2: v= 9 is out of range",
+		fmt.Sprintf(pair, "", "[1] \"A\"\nsped=4"):          "topology:5: unknown setting",
+		"Switch 1 \"A\"\nSwitch 1 \"B\"\n":                  "topology:2: nothing joins",
+		strings.Replace(lstListing, "SPD=100", "SPD=??", 1): "topology:2: this link's width or speed is not given",
+		"Switch 1 \"A\"\nCA 2 1 0x1 4x\n":                   "topology:2: lines of another tool's listing are ignored",
 	} {
 		if _, warnings := loadWithWarnings(t, text); !regexp.MustCompile(want).MatchString(warnings) {
 			t.Errorf("%q: warned %q, want %q", text, warnings, want)

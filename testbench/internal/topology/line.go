@@ -2,7 +2,6 @@ package topology
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode"
 
@@ -20,16 +19,17 @@ var nodeKeywords = map[string]attrs.NodeType{
 
 var (
 	// nodeShape is what follows the first word of a node's line.
-	nodeShape = regexp.MustCompile(`^\d+\s*"`)
+	nodeShape = pattern(`^\d+\s*"`)
 	// portShape is the start of a port's line.
-	portShape = regexp.MustCompile(`^(@|\[\s*\w+\s*\]\s*["(\[]|\[\s*\d+\s*\])`)
+	portShape = pattern(`^(@|\[\s*\w+\s*\]\s*["(\[]|\[\s*\d+\s*\])`)
 	// shellPrompt is a prompt that names a user at a host, or a host and a folder.
-	shellPrompt = regexp.MustCompile(`^[^"=#]*\w(@\w|:\s?[~/]| ~)[^"#]*[$#%>](\s|$)`)
+	shellPrompt = pattern(`^[^"=#]*\w(@\w|:\s?[~/]| ~)[^"#]*[$#%>](\s|$)`)
 	// toolWarning is what infiniband-diags write to the terminal between two lines of a dump.
-	toolWarning = regexp.MustCompile(`^(ibwarn:|iberror:|\S+\.c:\d+[;:])`)
+	toolWarning = pattern(`^(ibwarn:|iberror:|\S+\.c:\d+[;:])`)
 )
 
 func (p *parser) line(c lex.Cursor) error {
+	c = lex.Cursor(withoutColors(string(c)))
 	if c.Done() {
 		return nil
 	}

@@ -3,6 +3,7 @@ package topology
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/smad/smad/attrs"
@@ -58,6 +59,10 @@ func (p *parser) addListing() error {
 		return err
 	}
 	l.findTypes()
+	lacksRate := func(link listedLink) bool { return link.cabled && (link.rate.Width == 0 || link.rate.Speed == 0) }
+	if i := slices.IndexFunc(l.links, lacksRate); i >= 0 {
+		p.warn(l.links[i].at, "this link's width or speed is not given; such links get that of %v", p.rate)
+	}
 	nodes, err := p.addListedNodes(l)
 	if err != nil {
 		return err

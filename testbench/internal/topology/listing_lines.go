@@ -19,9 +19,9 @@ type listingFormat struct {
 }
 
 var listingFormats = []listingFormat{
-	{tool: "ibnetdiscover -p", sign: regexp.MustCompile(`(?i)^(SW|CA|RT)\s+\d+\s+\d+\s+0x`), parse: (*listing).portsLine},
-	{tool: "an .lst file", sign: regexp.MustCompile(`(?i)^\{\s*(SW|CA|RT)\b`), parse: (*listing).lstLine},
-	{tool: "iblinkinfo", sign: regexp.MustCompile(`(?i)^(0x|\d).*\]\s*==`), parse: (*listing).linkInfoLine},
+	{tool: "ibnetdiscover -p", sign: pattern(`(?i)^(SW|CA|RT)\s+\d+\s+\d+\s+0x`), parse: (*listing).portsLine},
+	{tool: "an .lst file", sign: pattern(`(?i)^\{\s*(SW|CA|RT)\b`), parse: (*listing).lstLine},
+	{tool: "iblinkinfo", sign: pattern(`(?i)^(0x|\d).*\]\s*==`), parse: (*listing).linkInfoLine},
 }
 
 // read takes a line if it is in another tool's format, and reports whether it was.
@@ -112,8 +112,8 @@ func listedRate(width, speed string) Rate {
 const portsEnd = `(SW|CA|RT)\s+(\d+)\s+(\d+)\s+(0x\w+)`
 
 var (
-	portsCabled = regexp.MustCompile(`(?i)^` + portsEnd + `\s+(\S+)\s+(\S+)\s+-\s+` + portsEnd + `\s+\(\s*'(.*)'\s*\)$`)
-	portsFree   = regexp.MustCompile(`(?i)^` + portsEnd + `\s+\S+\s+\S+\s+'(.*)'$`)
+	portsCabled = pattern(`(?i)^` + portsEnd + `\s+(\S+)\s+(\S+)\s+-\s+` + portsEnd + `\s+\(\s*'(.*)'\s*\)$`)
+	portsFree   = pattern(`(?i)^` + portsEnd + `\s+\S+\s+\S+\s+'(.*)'$`)
 )
 
 func (l *listing) portsLine(text string) (link listedLink, ok bool) {
@@ -152,7 +152,7 @@ func (l *listing) portsEnd(fields []string, description string) listedPort {
 const lstEnd = `\{\s*(SW|CA|RT)(?:-SM)?\s+Ports:(\w+)\s+SystemGUID:(\w+)\s+NodeGUID:(\w+)\s+PortGUID:(\w+)\s+` +
 	`VenID:(\w+)\s+DevID:(\w+)\s+Rev:\w+\s+\{(.*)\}\s+LID:(\w+)\s+PN:(\w+)\s*\}\s*`
 
-var lstLink = regexp.MustCompile(`(?i)^` + lstEnd + lstEnd + `PHY=(\S+)\s+LOG=\S+(?:\s+SPD=(\S+))?`)
+var lstLink = pattern(`(?i)^` + lstEnd + lstEnd + `PHY=(\S+)\s+LOG=\S+(?:\s+SPD=(\S+))?`)
 
 func (l *listing) lstLine(text string) (link listedLink, ok bool) {
 	m := lstLink.FindStringSubmatch(text)
@@ -194,12 +194,12 @@ func (l *listing) lstEnd(fields []string) listedPort {
 const linkInfoPort = `(\d+)\s+(\d+)\s*\[([ \d]*)\]\s*`
 
 var (
-	linkInfoSwitch  = regexp.MustCompile(`(?i)^Switch:?\s+(0x[0-9a-f]+)\s(.*):$`)
-	linkInfoAdapter = regexp.MustCompile(`(?i)^(CA|Router):\s(.*):$`)
-	linkInfoNear    = regexp.MustCompile(`(?i)^(?:(0x\w+)\s+)?(?:"\s*(.*?)"\s+)?` + linkInfoPort + `==\((.*?)\)==>\s*(.*)$`)
-	linkInfoFar     = regexp.MustCompile(`(?i)^(?:(0x\w+)\s+)?` + linkInfoPort + `"(.*)"\s*\([^"]*\)$`)
-	linkInfoNoPeer  = regexp.MustCompile(`^\[\s*\]\s*""`)
-	linkInfoRate    = regexp.MustCompile(`(?i)^\s*(\d+X)\s+(?:([\d.]+)\s+Gbps(?:\s+\((FDR10)\))?)?`)
+	linkInfoSwitch  = pattern(`(?i)^Switch:?\s+(0x[0-9a-f]+)\s(.*):$`)
+	linkInfoAdapter = pattern(`(?i)^(CA|Router):\s(.*):$`)
+	linkInfoNear    = pattern(`(?i)^(?:(0x\w+)\s+)?(?:"\s*(.*?)"\s+)?` + linkInfoPort + `==\((.*?)\)==>\s*(.*)$`)
+	linkInfoFar     = pattern(`(?i)^(?:(0x\w+)\s+)?` + linkInfoPort + `"(.*)"\s*\([^"]*\)$`)
+	linkInfoNoPeer  = pattern(`^\[\s*\]\s*""`)
+	linkInfoRate    = pattern(`(?i)^\s*(\d+X)\s+(?:([\d.]+)\s+Gbps(?:\s+\((FDR10)\))?)?`)
 )
 
 func (l *listing) linkInfoHeader(text string) bool {

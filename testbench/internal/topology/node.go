@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/smad/smad/attrs"
@@ -87,8 +86,8 @@ func (p *parser) addNode(kind attrs.NodeType, numPorts attrs.PortNum, name strin
 }
 
 var (
-	switchDetails = regexp.MustCompile(`(?i)(^|\s)((enhanced|base)\s+port\s+0|(lid|lmc)\s+\d)`)
-	enhancedPort0 = regexp.MustCompile(`(?i)enhanced\s+port\s+0`)
+	switchDetails = pattern(`(?i)(^|\s)((enhanced|base)\s+port\s+0|(lid|lmc)\s+\d)`)
+	enhancedPort0 = pattern(`(?i)enhanced\s+port\s+0`)
 )
 
 // readComment reads a description, which is only text, and a switch's details after it.
