@@ -1,7 +1,9 @@
 package perf
 
 import (
+	"cmp"
 	"errors"
+	"maps"
 	"math"
 	"slices"
 
@@ -28,8 +30,9 @@ type portCounter struct {
 // count follows one of the device's counters. One that is missing from
 // Agent.counts is zero.
 type count struct {
-	last  uint64 // what the hardware held after the last read
-	total uint64 // since the agent started
+	last   uint64 // what the hardware held after the last read
+	total  uint64 // since the agent started
+	unread bool   // the next read only finds where the hardware stands
 }
 
 // stuck is the total of a counter that has stopped and cannot be cleared. Every
@@ -100,9 +103,7 @@ func (a *Agent) read(port attrs.PortNum, b *batch) error {
 	for i := range b.size {
 		total, err := a.widen(portCounter{port: port, counter: b.which[i]}, b.infos[i], b.values[i])
 		b.values[i] = total
-		if firstErr == nil {
-			firstErr = err
-		}
+		firstErr = cmp.Or(firstErr, err)
 	}
 	return firstErr
 }
@@ -124,7 +125,10 @@ func (a *Agent) widen(at portCounter, info *hw.CounterInfo, value uint64) (uint6
 			gain += info.Largest() - c.last + 1
 		}
 	}
-	c.total = add(c.total, gain)
+	if !c.unread {
+		c.total = add(c.total, gain)
+	}
+	c.unread = false
 	c.last = value
 
 	var err error
@@ -155,6 +159,10 @@ func (a *Agent) unstick(at portCounter, info *hw.CounterInfo, c *count) error {
 }
 
 func (a *Agent) follow(at portCounter, c count) {
+	if c == (count{}) {
+		delete(a.counts, at)
+		return
+	}
 	if a.counts == nil {
 		a.counts = map[portCounter]count{}
 	}
@@ -166,7 +174,7 @@ func (a *Agent) follow(at portCounter, c count) {
 func (a *Agent) followAll(port attrs.PortNum, b *batch) {
 	for i := range b.size {
 		at := portCounter{port: port, counter: b.which[i]}
-		if _, followed := a.counts[at]; !followed && b.values[i] != 0 {
+		if _, followed := a.counts[at]; !followed {
 			a.follow(at, count{last: b.values[i], total: b.values[i]})
 		}
 	}
@@ -178,40 +186,33 @@ func add(x, y uint64) uint64 { return x + min(y, math.MaxUint64-x) }
 // subtract stops at 0.
 func subtract(x, y uint64) uint64 { return x - min(y, x) }
 
-// readEverywhere reads counters on every port, and calls then, unless it is
-// nil, after each batch.
-func (a *Agent) readEverywhere(counters []hw.Counter, then func(attrs.PortNum, *batch)) error {
+// readEverywhere reads counters on every port. A port that fails holds up no other.
+func (a *Agent) readEverywhere(counters []hw.Counter) error {
+	var firstErr error
 	for some := range slices.Chunk(counters, maxBatch) {
 		b := a.batchOfCounters(some)
 		for port := range a.info.Ports() {
-			if err := a.read(port, b); err != nil {
-				return err
-			}
-			if then != nil {
-				then(port, b)
-			}
+			firstErr = cmp.Or(firstErr, a.read(port, b))
 		}
 	}
-	return nil
+	return firstErr
 }
 
 // startFromZero disregards what the hardware counted before the agent started.
 // An earlier agent's clears and overflows are lost, so any other value would be
 // a jump that a manager could not tell from traffic.
-func (a *Agent) startFromZero() error {
+func (a *Agent) startFromZero() {
 	var all []hw.Counter
 	for i := range a.counters {
 		all = appendCounters(all, &a.counters[i])
 	}
-	if err := a.readEverywhere(all, a.followAll); err != nil {
-		return err
-	}
-	for at, c := range a.counts {
-		if c.total != stuck {
-			a.counts[at] = count{last: c.last}
+	for port := range a.info.Ports() {
+		for _, c := range all {
+			a.follow(portCounter{port: port, counter: c}, count{unread: true})
 		}
 	}
-	return nil
+	_ = a.readEverywhere(all)                   // a counter that fails now starts at its first good read
+	a.counts = maps.Collect(maps.All(a.counts)) // most were 0, and a map never shrinks
 }
 
 // appendCounters appends every counter that info describes.

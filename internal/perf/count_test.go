@@ -128,6 +128,25 @@ func TestADeviceErrorLosesNoCount(t *testing.T) {
 	}
 }
 
+func TestAPortThatFailsHoldsUpNoOther(t *testing.T) {
+	r := newRig(t, mem.HCA(2), hw.CounterInfo{Kind: hw.XmitData, Bits: 8})
+	r.count(1, hw.XmitData, 50)
+	r.chip.readErr = errors.New("bus error")
+	r.restart()
+	for range 3 {
+		r.count(2, hw.XmitData, 200)
+		r.now, _ = r.NextWake()
+		if r.Poll(r.now) == nil {
+			t.Error("the poll hides the error")
+		}
+	}
+	r.want(r.ib(get, extended, "0002"), 8, "0000000000000258")
+	r.chip.readErr = nil
+	if got := r.xmitData(); got != 0 {
+		t.Errorf("port 1 starts at %d", got)
+	}
+}
+
 func TestSetCounter(t *testing.T) {
 	r := newRig(t, mem.HCA(1), everyKind()...)
 	r.count(1, hw.SymbolErrors, 9)

@@ -138,9 +138,6 @@ func (a *Agent) ReadCounters(port attrs.PortNum, which []hw.Counter, values []ui
 	if !a.info.HasPort(port) {
 		return fmt.Errorf("no port %d", port)
 	}
-	if err := a.ready(); err != nil {
-		return err
-	}
 	for some := range slices.Chunk(which, maxBatch) {
 		b := a.batchOfCounters(some)
 		if err := a.read(port, b); err != nil {
@@ -163,9 +160,6 @@ func (a *Agent) SetCounter(port attrs.PortNum, name string, value uint64) (uint6
 	}
 	if !a.info.HasPort(port) || a.describe(f.counter) == nil {
 		return 0, fmt.Errorf("port %d has no counter %s", port, name)
-	}
-	if err := a.ready(); err != nil {
-		return 0, err
 	}
 	b := a.batchOf([]field{f})
 	if err := a.read(port, b); err != nil {

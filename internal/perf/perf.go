@@ -18,7 +18,6 @@ type Agent struct {
 	counters []hw.CounterInfo
 
 	startAtZero bool // as the device promises
-	needsZero   bool // startFromZero has yet to succeed
 
 	// These stay nil until they are needed, which on a large bench is seldom.
 	batch  *batch
@@ -43,13 +42,8 @@ func New(dev hw.Device, info *hw.Info) (*Agent, error) {
 		return nil, err
 	}
 	a := &Agent{dev: dev, info: info, counting: counting, counters: set.Counters, startAtZero: set.StartAtZero}
-	if err := a.planPolls(); err != nil {
-		return nil, err
-	}
+	a.planPolls()
 	a.Reset()
-	if err := a.ready(); err != nil {
-		return nil, err
-	}
 	return a, nil
 }
 
@@ -76,9 +70,6 @@ const responseTime = 18
 // has checked the versions, and writes the reply's header. The error is a
 // *Refusal or the device's.
 func (a *Agent) Answer(now time.Duration, end attrs.PortNum, p *hw.Packet) error {
-	if err := a.ready(); err != nil {
-		return err
-	}
 	if p.MAD.BaseVersion() == attrs.VersionSTL {
 		return a.answerSTL(end, p)
 	}
@@ -111,20 +102,9 @@ func (a *Agent) Reset() {
 	a.counts = nil
 	a.marks = nil
 	a.sample = nil
-	a.needsZero = !a.startAtZero
-	_ = a.ready() // the next reader tries again, and gets the error
-}
-
-// ready must succeed before any counter is shown.
-func (a *Agent) ready() error {
-	if !a.needsZero {
-		return nil
+	if !a.startAtZero {
+		a.startFromZero()
 	}
-	if err := a.startFromZero(); err != nil {
-		return err
-	}
-	a.needsZero = false
-	return nil
 }
 
 // selectPort returns the port that a request numbers. An adapter reads 0 as the

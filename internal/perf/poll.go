@@ -23,7 +23,7 @@ type poller struct {
 // planPolls gives the agent a poller if the device has narrow counters. It
 // reads them four times in the time that the quickest takes to overflow: one
 // that sticks is cleared only when half full, and a poll may be late.
-func (a *Agent) planPolls() error {
+func (a *Agent) planPolls() {
 	var narrow []*hw.CounterInfo
 	for i := range a.counters {
 		if a.counters[i].Bits < 64 {
@@ -31,12 +31,9 @@ func (a *Agent) planPolls() error {
 		}
 	}
 	if len(narrow) == 0 {
-		return nil
+		return
 	}
-	linkRate, err := a.fastestLink()
-	if err != nil {
-		return err
-	}
+	linkRate := a.fastestLink()
 	a.poller = &poller{}
 	seconds := maxPollInterval.Seconds()
 	for _, info := range narrow {
@@ -44,20 +41,20 @@ func (a *Agent) planPolls() error {
 		seconds = min(seconds, float64(info.Largest())/maxRate(info, linkRate)/4)
 	}
 	a.poller.interval = max(time.Duration(seconds*float64(time.Second)), minPollInterval)
-	return nil
 }
 
-// fastestLink returns the most bytes that any port can carry in a second.
-func (a *Agent) fastestLink() (float64, error) {
+// fastestLink returns the most bytes that any port can carry in a second. A port
+// that cannot be read counts as 4x NDR.
+func (a *Agent) fastestLink() float64 {
 	var rate float64
 	for n := range a.info.Ports() {
 		p, err := a.dev.Port(n)
 		if err != nil {
-			return 0, err
+			p = hw.Port{WidthSupported: attrs.Width4x, SpeedSupported: attrs.NDR}
 		}
 		rate = max(rate, lanes(p.WidthSupported)*laneRate(p.SpeedSupported)/8)
 	}
-	return rate, nil
+	return rate
 }
 
 // maxRate returns the most that a counter gains in a second, on a link that
@@ -130,5 +127,5 @@ func (a *Agent) pollCounters(now time.Duration) error {
 		return nil
 	}
 	a.poller.due = now + a.poller.interval
-	return a.readEverywhere(a.poller.counters, nil)
+	return a.readEverywhere(a.poller.counters)
 }

@@ -41,12 +41,12 @@ const (
 type chip struct {
 	*mem.Device
 	*mem.Counters
-	readErr  error
+	readErr  error // of port 1
 	clearErr error
 }
 
 func (c *chip) ReadCounters(port attrs.PortNum, which []hw.Counter, values []uint64) error {
-	if c.readErr != nil {
+	if c.readErr != nil && port == 1 {
 		return c.readErr
 	}
 	return c.Counters.ReadCounters(port, which, values)
