@@ -14,12 +14,18 @@ PEERS := opensm ibsim-utils infiniband-diags ibutils tshark \
 	gcc libc6-dev libibumad-dev qemu-user \
 	qemu-system-x86 busybox-static cpio ibverbs-utils
 
-.PHONY: build bin/smad demo peers test test-cross lint bench dist install
+.PHONY: build bin/smad embedded bin/smad-embedded demo peers test test-cross lint bench dist install
 
 build: bin/smad
 
 bin/smad:
 	$(BUILD) -o $@ ./cmd/smad
+
+# Only "run" and "ctl", with the register and remote back ends.
+embedded: bin/smad-embedded
+
+bin/smad-embedded:
+	$(BUILD) -o $@ ./cmd/smad/embedded
 
 demo: build
 	bin/smad demo
@@ -54,7 +60,10 @@ bench: peers build
 	$(GO) test -p 1 -run '^$$' -bench . -timeout 1h ./...
 
 dist:
-	for arch in $(ARCHES); do GOOS=linux GOARCH=$$arch $(BUILD) -o dist/smad-linux-$$arch ./cmd/smad || exit; done
+	for arch in $(ARCHES); do \
+		GOOS=linux GOARCH=$$arch $(BUILD) -o dist/smad-linux-$$arch ./cmd/smad || exit; \
+		GOOS=linux GOARCH=$$arch $(BUILD) -o dist/smad-embedded-linux-$$arch ./cmd/smad/embedded || exit; \
+	done
 	cmd/smad/packaging/build-deb '$(VERSION)' $$($(GO) env GOARCH)
 
 SHARE = $(DESTDIR)$(PREFIX)/share
