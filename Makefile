@@ -52,8 +52,10 @@ test-rxe: peers
 	$(GO) test -count 1 -v -run '^TestRXE$$' ./cmd/smad/internal/e2e/linux
 
 lint:
+	.ci/install clang-14 llvm-14 gcc linux-libc-dev
 	.ci/lint
 	.ci/api
+	.ci/ebpf-drift
 
 bench: peers build
 	@wc -c bin/smad && test $$(wc -c <bin/smad) -le 16000000
