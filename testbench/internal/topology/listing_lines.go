@@ -258,7 +258,7 @@ func (l *listing) linkInfoEnd(guid string, fields []string, description string) 
 func (l *listing) takeHeading(port *listedPort) {
 	isSwitchLine := port.guid == 0
 	if l.heading.kind == 0 || isSwitchLine != (l.heading.kind == attrs.Switch) {
-		l.fail(errors.New("this port follows no heading of its own, such as Switch: or CA:"))
+		l.fail(errors.New("this port follows no heading of its own switch or adapter"))
 	}
 	port.kind = l.heading.kind
 	port.description = l.heading.description
