@@ -1,8 +1,11 @@
 package agent
 
 import (
+	"time"
+
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/mkey"
 )
 
 // access is the part of an end port's settings that decides whether a request
@@ -14,10 +17,16 @@ type access struct {
 	lease   uint16
 	protect uint8
 	lmc     uint8
+	// ofCongestion says that the key, its lease and its protection are CC_Key's.
+	ofCongestion bool
 }
 
 func accessOf(c *hw.PortConfig) access {
 	return access{key: c.MKey, lid: c.LID, lease: c.MKeyLease, protect: c.MKeyProtect, lmc: c.LMC}
+}
+
+func (x access) lock() mkey.Lock {
+	return mkey.Lock{Key: x.key, Protect: x.protect, Lease: time.Duration(x.lease) * time.Second}
 }
 
 func (x access) applyTo(c *hw.PortConfig) {
@@ -31,9 +40,8 @@ func (x access) applyTo(c *hw.PortConfig) {
 // storePort writes the settings of a Set(PortInfo) to port n. If the device
 // refuses them, the Set goes on to its state change.
 func (a *Agent) storePort(r *request, n attrs.PortNum, before, after *hw.PortConfig) error {
-	if n == r.end && !r.changedAccess && accessOf(before) != accessOf(after) {
-		r.changedAccess = true
-		r.oldAccess = accessOf(before)
+	if n == r.end {
+		r.noteAccessChange(accessOf(before), accessOf(after))
 	}
 	err := a.dev.SetPort(n, *after)
 	// Even a write that fails may have taken effect.
@@ -43,40 +51,68 @@ func (a *Agent) storePort(r *request, n attrs.PortNum, before, after *hw.PortCon
 	return r.note(err)
 }
 
+// undo is what a Set that ended in Busy must give back, while the device fails at that too.
+type undo struct {
+	old     access
+	pending bool
+}
+
 // undoAccessChange gives back the key and the LID that a failed request replaced.
-// If the device fails again, the port answers Busy until Poll or a request succeeds.
+// If the device fails again, the class answers Busy until Poll or a request succeeds.
 func (a *Agent) undoAccessChange(r *request) {
 	if !r.changedAccess {
 		return
 	}
-	old := r.oldAccess
-	a.end(r.end).undo = &old
-	if err := a.finishUndo(r.end); err != nil {
+	u := &a.end(r.end).undo
+	if r.oldAccess.ofCongestion {
+		u = &a.congestionOf(r.end).undo
+	}
+	*u = undo{old: r.oldAccess, pending: true}
+	if err := a.finishUndo(r.end, u); err != nil {
 		a.fail(err)
 	}
 }
 
 // finishUndo writes back what undoAccessChange still owes end port n.
-func (a *Agent) finishUndo(n attrs.PortNum) error {
-	end := a.end(n)
-	if end.undo == nil {
+func (a *Agent) finishUndo(n attrs.PortNum, u *undo) error {
+	if !u.pending {
 		return nil
 	}
-	port, err := a.dev.Port(n)
-	if err != nil {
+	restore := a.restorePort
+	if u.old.ofCongestion {
+		restore = a.restoreCCKey
+	}
+	if err := restore(n, u.old); err != nil {
 		return err
 	}
-	if accessOf(&port.PortConfig) != *end.undo {
-		end.undo.applyTo(&port.PortConfig)
-		if err := a.dev.SetPort(n, port.PortConfig); err != nil {
-			return err
-		}
-	}
-	end.undo = nil
-	a.updateService(n)
+	u.pending = false
 	// The old key is in force. A store that stays broken must not close the port.
 	if err := a.commit(); err != nil {
 		a.fail(err)
 	}
 	return nil
+}
+
+// restorePort writes only what has changed, since the write that failed may have had no effect.
+func (a *Agent) restorePort(n attrs.PortNum, old access) error {
+	port, err := a.dev.Port(n)
+	if err != nil {
+		return err
+	}
+	if accessOf(&port.PortConfig) != old {
+		old.applyTo(&port.PortConfig)
+		if err := a.dev.SetPort(n, port.PortConfig); err != nil {
+			return err
+		}
+	}
+	a.updateService(n)
+	return nil
+}
+
+// noteAccessChange remembers what a request is about to replace, unless it has replaced it before.
+func (r *request) noteAccessChange(old, next access) {
+	if old != next && !r.changedAccess {
+		r.changedAccess = true
+		r.oldAccess = old
+	}
 }

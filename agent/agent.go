@@ -75,14 +75,14 @@ type Agent struct {
 // endPort is the little that the agent keeps for a port with a LID. A restart
 // may lose all of it.
 type endPort struct {
-	guard    mkey.Guard
-	traps    traps.Queue
-	notices  traps.Log
-	service  service
-	services attrs.CapMask // from SetServices
-	dropped  droppedMADs
-	// undo is what a Set that ended in Busy must give back, while the device refuses that too.
-	undo *access
+	guard      mkey.Guard
+	traps      traps.Queue
+	notices    traps.Log
+	service    service
+	services   attrs.CapMask // from SetServices
+	dropped    droppedMADs
+	congestion *congestionPort // nil until it has something to keep
+	undo       undo
 }
 
 // New returns the agent of a device, and changes nothing in it.
@@ -102,7 +102,7 @@ func New(dev hw.Device, options Options) (*Agent, error) {
 	}
 	a.committer, _ = hw.As[hw.Committer](dev)
 	a.eventFailer, _ = hw.As[hw.EventFailer](dev)
-	a.scratch = make([]byte, a.dialect.scratchSize)
+	a.scratch = make([]byte, blockSize)
 	a.ends = make([]endPort, a.info.EndPort(a.info.NumPorts)-a.info.FirstPort()+1)
 	if err := a.survey(); err != nil {
 		return nil, fmt.Errorf("device: %w", err)

@@ -56,6 +56,9 @@ func (a *Agent) deriveCapabilities() error {
 	if a.info.MulticastCap > 0 {
 		a.caps |= attrs.CapMulticastFDBTop
 	}
+	if a.info.HierarchyCap > 0 {
+		a.caps |= attrs.CapHierarchyInfo
+	}
 	if speeds >= attrs.FDR {
 		a.caps |= attrs.CapExtendedSpeeds
 	}

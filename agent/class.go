@@ -10,7 +10,6 @@ import (
 
 // dialect is what differs between InfiniBand and Omni-Path.
 type dialect struct {
-	scratchSize int
 	// classes is searched in order, so the SMPs come first.
 	classes []*class
 	// putTrap fills in the attribute of a trap from an end port.

@@ -206,3 +206,32 @@ func TestSuppressedMulticastPKeyTrap(t *testing.T) {
 		}
 	}
 }
+
+func TestHierarchyInfo(t *testing.T) {
+	const index = 1 << 8
+	newNode(t, mem.Switch(4)).wantReply(unsupported, attrs.NewSMP(get, hierarchyInfo, 2))
+	for _, info := range []hw.Info{mem.Switch(4), mem.HCA(2)} {
+		info.HierarchyCap = 3
+		n := newNode(t, info)
+		for offset, block := range map[int]string{0: "0000000000000003 0000 20 00 00000007 00000001", 64: "0000000000000004 0000 10 00 00000002"} {
+			if err := n.dev.Device.WriteTable(hw.Table{Kind: hw.Hierarchy, Port: 2}, offset, unhex(block)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		wantOnly(t, n.get(hierarchyInfo, 1), "0000000000000000 0200")
+		port := uint32(2)
+		if info.Type == attrs.CA {
+			n.port = 2
+			port = 9 // an adapter answers for the arrival port
+		} else {
+			n.wantReply(invalidField, n.smp(get, hierarchyInfo, 5, nil))
+		}
+		wantOnly(t, n.get(hierarchyInfo, port), "0000000000000003 0201 20 00 00000007 00000001")
+		wantOnly(t, n.get(hierarchyInfo, index|port), "0000000000000004 0201 10 00 00000002")
+		n.wantReply(invalidField, n.smp(get, hierarchyInfo, 3*index|port, nil))
+		n.wantReply(unsupported, n.smp(set, hierarchyInfo, port, nil))
+		if n.get(portInfo, 0)[atCapMask]&0x80 == 0 {
+			t.Error("the capability bit is clear")
+		}
+	}
+}

@@ -107,6 +107,7 @@ func (a *Agent) onPortReset(n attrs.PortNum) {
 	end := a.end(n)
 	end.traps.Clear()
 	end.notices = traps.Log{}
+	end.congestion = nil
 	end.dropped.badPKeys = 0
 	end.dropped.badQKeys = 0
 	a.updateService(n)
@@ -116,7 +117,7 @@ func (a *Agent) onPortReset(n attrs.PortNum) {
 func (a *Agent) onMKeyChange(n attrs.PortNum) {
 	end := a.end(n)
 	end.guard = mkey.Guard{}
-	end.undo = nil
+	end.undo = undo{} // the key that it would bring back has been replaced too
 }
 
 func (a *Agent) onLinkChange(n attrs.PortNum) {

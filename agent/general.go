@@ -56,11 +56,15 @@ func (a *Agent) admitGeneral(p *hw.Packet) (attrs.PKey, bool) {
 	}
 	// What the port's own software sends to it needs no link.
 	loopedBack := isLoopedBack(p)
-	if port.State != attrs.Active && a.info.HasLink(n) && !loopedBack {
+	if !a.carriesData(n, &port) && !loopedBack {
 		a.reportDropped(p, "PortState")
 		return 0, false
 	}
-	key, err := a.findPKey(n, p.PKey, loopedBack)
+	offered := p.PKey
+	if loopedBack {
+		offered |= attrs.FullMember // two limited members may not talk, but a port may to itself
+	}
+	key, err := a.findPKey(n, offered)
 	if err != nil {
 		a.fail(err)
 		return 0, false
@@ -84,12 +88,13 @@ func (a *Agent) admitGeneral(p *hw.Packet) (attrs.PKey, bool) {
 // isLoopedBack reports whether p is from the end port that it has reached.
 func isLoopedBack(p *hw.Packet) bool { return p.Local || p.SLID == p.DLID }
 
-// findPKey returns the entry of end port n's table that admits a key, or 0. Two
-// limited members may not talk, but a port may always talk to itself.
-func (a *Agent) findPKey(n attrs.PortNum, offered attrs.PKey, loopedBack bool) (attrs.PKey, error) {
-	if loopedBack {
-		offered |= attrs.FullMember
-	}
+// carriesData reports whether end port n, whose state is p, takes more than SMPs.
+func (a *Agent) carriesData(n attrs.PortNum, p *hw.Port) bool {
+	return p.State == attrs.Active || !a.info.HasLink(n)
+}
+
+// findPKey returns the entry of end port n's table that admits a key, or 0.
+func (a *Agent) findPKey(n attrs.PortNum, offered attrs.PKey) (attrs.PKey, error) {
 	table := hw.Table{Kind: hw.PKeys, Port: n}
 	for number := range a.blocks(table) {
 		keys, err := a.peekBlock(block{Table: table, number: uint32(number)})

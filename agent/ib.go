@@ -6,9 +6,8 @@ import (
 )
 
 var infiniBand = dialect{
-	scratchSize: blockSize,
-	classes:     []*class{&ibSubnet, &ibPerformance},
-	putTrap:     (*Agent).putIBTrap,
+	classes: []*class{&ibSubnet, &ibPerformance, &ibCongestion},
+	putTrap: (*Agent).putIBTrap,
 }
 
 var ibSubnet = class{
@@ -43,6 +42,7 @@ var ibSubnet = class{
 		{id: attrs.IDSMInfo, pass: (*Agent).passSMInfo},
 		{id: attrs.IDNotice, get: unmodified((*Agent).getNotice), set: unmodified((*Agent).setNotice)},
 		{id: attrs.IDLedInfo, has: hasFeature(hw.LED), get: unmodified((*Agent).getLED), set: unmodified((*Agent).setLED)},
+		{id: attrs.IDHierarchyInfo, has: hasTable(hw.Hierarchy), get: (*Agent).getHierarchy},
 		{id: attrs.IDVendorDiag, get: (*Agent).getVendorDiag},
 		{id: attrs.IDPortInfoExtended, has: hasFeature(hw.FEC), get: (*Agent).getFEC, set: (*Agent).setFEC},
 		{id: attrs.IDMellanoxPortInfo, has: hasFeature(hw.MellanoxPortInfo), get: (*Agent).getMellanox, set: (*Agent).setMellanox},

@@ -10,9 +10,16 @@ func (a *Agent) putIBTrap(p *hw.Packet, n traps.Notice, end hw.Port) error {
 	return a.putNotice((*attrs.Notice)(p.MAD.Data()), &n, p.Port, &end)
 }
 
-// getNotice shows the oldest notice, and leaves it queued.
-func (a *Agent) getNotice(r *request) error {
-	n, count, toggle := a.end(r.end).notices.Head()
+func (a *Agent) getNotice(r *request) error { return a.showNotice(r, &a.end(r.end).notices) }
+
+func (a *Agent) setNotice(r *request) error {
+	removeNotices(r, &a.end(r.end).notices)
+	return nil
+}
+
+// showNotice answers with the oldest notice of a log, and leaves it there.
+func (a *Agent) showNotice(r *request, log *traps.Log) error {
+	n, count, toggle := log.Head()
 	out := (*attrs.Notice)(r.data)
 	out.SetCount(uint16(count))
 	out.SetToggle(toggle)
@@ -33,12 +40,11 @@ func (a *Agent) getNotice(r *request) error {
 	return a.putNotice(out, &n, r.end, &end)
 }
 
-// setNotice removes notices. Neither Linux nor opensm has this queue; opa-ff's
-// ib_mad.h describes its toggle.
-func (a *Agent) setNotice(r *request) error {
+// removeNotices does what a Set(Notice) asks. Neither Linux nor opensm has this
+// queue; opa-ff's ib_mad.h describes its toggle.
+func removeNotices(r *request, log *traps.Log) {
 	in := (*attrs.Notice)(r.data)
-	a.end(r.end).notices.Remove(int(in.Count()), in.Toggle())
-	return nil
+	log.Remove(int(in.Count()), in.Toggle())
 }
 
 // putNotice writes a notice of the end port with this number and state.
@@ -65,6 +71,8 @@ func (a *Agent) putNotice(out *attrs.Notice, n *traps.Notice, number attrs.PortN
 		return a.putSystemImage((*attrs.SystemImageDetails)(details), end.LID)
 	case attrs.TrapBadMKey:
 		putBadMKey((*attrs.BadMKeyDetails)(details), n)
+	case attrs.TrapBadCCKey:
+		putBadCCKey((*attrs.BadCCKeyDetails)(details), n)
 	case attrs.TrapBadPKey, attrs.TrapBadQKey:
 		d := (*attrs.BadKeyDetails)(details)
 		putBadPacket(d, n)

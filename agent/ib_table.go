@@ -123,3 +123,36 @@ func (a *Agent) setMulticast(r *request) error {
 	keepPorts(r.data, ports)
 	return a.writeBlock(b, r.data)
 }
+
+// getHierarchy reads one block of a port's labels. The modifier ends in the block's
+// index and the port, as ib_hierarchy_info_t in NVIDIA's ib_types.h describes.
+func (a *Agent) getHierarchy(r *request) error {
+	port := a.tablePort(r, uint32(uint8(r.modifier)))
+	index := uint8(r.modifier >> 8)
+	table := hw.Table{Kind: hw.Hierarchy, Port: port}
+	if err := a.readBlock(block{Table: table, number: uint32(index)}, r.data); err != nil {
+		return err
+	}
+	lastActive, err := a.lastHierarchyBlock(table)
+	if err != nil {
+		return err
+	}
+	out := (*attrs.HierarchyInfo)(r.data)
+	out.SetMaxSupportedIndex(a.info.HierarchyCap - 1)
+	out.SetMaxActiveIndex(lastActive)
+	return nil
+}
+
+// lastHierarchyBlock returns the index of the last block that has a template, or 0.
+func (a *Agent) lastHierarchyBlock(table hw.Table) (uint8, error) {
+	for index := a.info.HierarchyCap - 1; index > 0; index-- {
+		data, err := a.peekBlock(block{Table: table, number: uint32(index)})
+		if err != nil {
+			return 0, err
+		}
+		if (*attrs.HierarchyInfo)(data).TemplateGUID() != 0 {
+			return index, nil
+		}
+	}
+	return 0, nil
+}

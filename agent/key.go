@@ -1,8 +1,6 @@
 package agent
 
 import (
-	"time"
-
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/mkey"
@@ -46,7 +44,7 @@ func (a *Agent) otherEndPort(r *request) (attrs.PortNum, bool) {
 
 // checkMKey judges a request at end port n, and records a violation.
 func (a *Agent) checkMKey(r *request, n attrs.PortNum) (mkey.Verdict, error) {
-	if err := a.finishUndo(n); err != nil {
+	if err := a.finishUndo(n, &a.end(n).undo); err != nil {
 		return mkey.Violation, err
 	}
 	if err := a.expireLease(n); err != nil {
@@ -57,7 +55,7 @@ func (a *Agent) checkMKey(r *request, n attrs.PortNum) (mkey.Verdict, error) {
 		return mkey.Violation, err
 	}
 	m := r.packet.MAD
-	lock := mkey.Lock{Key: port.MKey, Protect: port.MKeyProtect, Lease: time.Duration(port.MKeyLease) * time.Second}
+	lock := accessOf(&port.PortConfig).lock()
 	r.hasKey = lock.Key != 0 && lock.Key == m.MKey()
 	verdict := a.end(n).guard.Check(a.now, lock, m.Method(), m.MKey())
 	if verdict == mkey.Violation {
@@ -87,17 +85,32 @@ func (a *Agent) raiseBadMKey(n attrs.PortNum, p *hw.Packet) {
 // if the key opens, or may open, any port of this node. A key can become right
 // while its notice waits, so this is asked again whenever the notice is shown.
 func (a *Agent) showableKey(offered attrs.MKey) attrs.MKey {
+	if offered == 0 {
+		return 0
+	}
 	for i := range a.ends {
-		port, err := a.dev.Port(a.endNum(i))
+		opens, err := a.opens(offered, a.endNum(i))
 		if err != nil {
 			a.fail(err)
-			return 0
 		}
-		if port.MKey == offered {
+		if opens || err != nil {
 			return 0
 		}
 	}
 	return offered
+}
+
+// opens reports whether a key is end port n's M_Key or its CC_Key.
+func (a *Agent) opens(key attrs.MKey, n attrs.PortNum) (bool, error) {
+	port, err := a.dev.Port(n)
+	if err != nil {
+		return false, err
+	}
+	if port.MKey == key || !a.managesCongestion() {
+		return port.MKey == key, nil
+	}
+	cc, err := a.readCCKey(n)
+	return cc.key == key, err
 }
 
 // expireLease lifts a port's protection once its lease has run out, so that a

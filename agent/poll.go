@@ -40,7 +40,7 @@ func (a *Agent) Poll(now time.Duration, p *hw.Packet) bool {
 // pollEndPort does the timed work of end port n, and reports whether p holds its trap.
 // A device that cannot be written must not hold back the traps, so each step stands alone.
 func (a *Agent) pollEndPort(n attrs.PortNum, p *hw.Packet) bool {
-	a.retryLater(a.finishUndo(n))
+	a.retryLater(a.finishUndo(n, &a.end(n).undo))
 	a.retryLater(a.expireLease(n))
 	if service := &a.end(n).service; service.stale {
 		err := a.announceChanges(n)
@@ -49,7 +49,7 @@ func (a *Agent) pollEndPort(n attrs.PortNum, p *hw.Packet) bool {
 	}
 	sent, err := a.nextTrap(n, p)
 	a.retryLater(err)
-	return sent
+	return sent || a.pollCongestion(n, p)
 }
 
 // retryLater reports the error of timed work, if there is one, and puts that work off.
@@ -104,13 +104,24 @@ func (a *Agent) NextWake() (at time.Duration, ok bool) {
 
 func (a *Agent) addEndPortWakes(wake *earliest, n attrs.PortNum) {
 	end := a.end(n)
-	wake.add(0, end.undo != nil || end.service.stale)
+	wake.add(0, end.undo.pending || end.service.stale)
 	wake.add(end.guard.Expiry())
-	if end.traps.Len() > 0 {
-		// On an error the interval is the shortest, and Poll reports it.
-		p, _ := a.dev.Port(n)
-		wake.add(end.traps.Due(traps.Interval(p.SubnetTimeout)))
+	wake.add(a.trapDue(n, &end.traps))
+	if cc := end.congestion; cc != nil {
+		wake.add(0, cc.undo.pending)
+		wake.add(cc.guard.Expiry())
+		wake.add(a.trapDue(n, &cc.traps))
 	}
+}
+
+// trapDue returns when a queue of end port n may next send, if it has a trap.
+func (a *Agent) trapDue(n attrs.PortNum, queue *traps.Queue) (time.Duration, bool) {
+	if queue.Len() == 0 {
+		return 0, false
+	}
+	// On an error the interval is the shortest, and Poll reports it.
+	p, _ := a.dev.Port(n)
+	return queue.Due(traps.Interval(p.SubnetTimeout))
 }
 
 // earliest finds the first of several times.

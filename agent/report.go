@@ -43,7 +43,7 @@ const (
 	TrapRaised                          // whether or not it can be sent
 	TrapSent                            // for the first time or again
 	TrapRepressed                       // by the manager
-	LeaseExpired                        // and the port's M_Key can be read
+	LeaseExpired                        // and the port's M_Key can be read, or with Class set its CC_Key
 	Failed                              // the device or the transport
 	Dropped                             // a MAD on QP 1, for its port's state or one of its keys
 )
@@ -86,6 +86,9 @@ func (r Report) String() string {
 	case TrapRepressed:
 		return "the manager repressed " + r.describeTrap()
 	case LeaseExpired:
+		if r.Class == attrs.ClassCongestion {
+			return fmt.Sprintf("the CC_Key lease of port %d expired", r.Port)
+		}
 		return fmt.Sprintf("the M_Key lease of port %d expired", r.Port)
 	}
 	return fmt.Sprint("error: ", r.Err)
@@ -103,7 +106,7 @@ func (r *Report) describeTrap() string {
 	n := &r.Notice
 	s := fmt.Sprintf("trap %d (%s)", n.Trap, n.Trap.Meaning())
 	switch {
-	case n.Trap == attrs.TrapBadMKey:
+	case n.Trap == attrs.TrapBadMKey, n.Trap == attrs.TrapBadCCKey:
 		s += fmt.Sprintf(": %v of attribute 0x%04x from LID %d", n.SMP.Method, uint16(n.SMP.Attribute), n.SLID)
 	case n.Trap == attrs.TrapBadQKey:
 		s += fmt.Sprintf(": %v from LID %d to %d", n.QKey, n.SLID, n.DLID)

@@ -15,13 +15,16 @@ func FuzzHandle(f *testing.F) {
 		f.Add([]byte(attrs.NewSMP(get, id, 0).Direct(1, 2)), uint8(i))
 	}
 	f.Add([]byte(vendorMAD(set, fanSpeed)), uint8(8))
+	for id := range ccTimestamp + 1 {
+		f.Add([]byte(generalMAD(ccClass, 2, set, id)), uint8(8+id%2))
+	}
 	f.Fuzz(func(t *testing.T, data []byte, flags uint8) {
 		const isSwitch, isLocal, hopsDone, portShift = 1, 2, 4, 3
 		info := mem.HCA(2)
 		if flags&isSwitch != 0 {
 			info = mem.Switch(17)
 		}
-		n := newNodeWith(t, activeDevice(info), agent.Options{GIDTraps: true, Classes: new(firmware).classes()})
+		n := newNodeWith(t, activeDevice(withCongestion(info)), agent.Options{GIDTraps: true, Classes: new(firmware).classes()})
 		for range 2 { // the second meets whatever the first has set
 			p := arriving(data)
 			p.Local = flags&isLocal != 0

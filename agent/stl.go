@@ -7,9 +7,8 @@ import (
 )
 
 var omniPath = dialect{
-	scratchSize: len(stl.PortInfo{}),
-	classes:     []*class{&stlSubnet, &stlProbe, &stlPerformance, &ibPerformance},
-	putTrap:     (*Agent).putSTLTrap,
+	classes: []*class{&stlSubnet, &stlProbe, &stlPerformance, &ibPerformance},
+	putTrap: (*Agent).putSTLTrap,
 }
 
 // stlSubnet has no row for Aggregate, which holds the others.

@@ -49,12 +49,12 @@ func (a *Agent) getHFILog(r *request) error {
 
 func (a *Agent) setSTLSwitchCongestion(r *request) error {
 	table := hw.Table{Kind: hw.SwitchCongestion}
-	held := (*stl.SwitchCongestionSetting)(a.scratch)
-	if err := a.readAll(table, held[:]); err != nil {
+	held, err := a.peekAll(table)
+	if err != nil {
 		return err
 	}
-	takeSwitchCongestion(held, (*stl.SwitchCongestionSetting)(r.data))
-	return a.writeAll(table, held[:])
+	takeSwitchCongestion((*stl.SwitchCongestionSetting)(held), (*stl.SwitchCongestionSetting)(r.data))
+	return a.writeAll(table, held)
 }
 
 var stlPortCongestion = series{

@@ -16,8 +16,8 @@ var stlPortInfo = series{
 
 // linkSettings reads a port's settings into the scratch buffer.
 func (a *Agent) linkSettings(n attrs.PortNum) (*stl.PortInfo, error) {
-	err := a.readAll(hw.Table{Kind: hw.LinkSettings, Port: n}, a.scratch)
-	return (*stl.PortInfo)(a.scratch), err
+	settings, err := a.peekAll(hw.Table{Kind: hw.LinkSettings, Port: n})
+	return (*stl.PortInfo)(settings), err
 }
 
 // getSTLPortInfo lays what a hw.Port holds over the link's settings.

@@ -71,6 +71,15 @@ func (a *Agent) writeAll(t hw.Table, data []byte) error {
 	return a.dev.WriteTable(t, 0, data[:size])
 }
 
+// peekAll reads a whole table into the scratch buffer, which grows if it must.
+func (a *Agent) peekAll(t hw.Table) ([]byte, error) {
+	size := a.info.TableSize(t)
+	if size > len(a.scratch) {
+		a.scratch = make([]byte, size)
+	}
+	return a.scratch[:size], a.dev.ReadTable(t, 0, a.scratch[:size])
+}
+
 // readEndTable returns the Get of an attribute that is a whole table of the end port.
 func readEndTable(kind hw.TableKind) handler {
 	return func(a *Agent, r *request) error {

@@ -55,9 +55,7 @@ func (a *Agent) nextTrap(n attrs.PortNum, p *hw.Packet) (bool, error) {
 		SLID: port.LID, DLID: port.SMLID, SL: port.SMSL, PKey: attrs.DefaultPKey,
 		Port: n, Resend: interval,
 	}
-	if notice.SMP.MKey != 0 {
-		notice.SMP.MKey = a.showableKey(notice.SMP.MKey)
-	}
+	notice.SMP.MKey = a.showableKey(notice.SMP.MKey)
 	if err := a.dialect.putTrap(a, p, notice, port); err != nil {
 		return false, err
 	}
@@ -85,13 +83,20 @@ func (a *Agent) repressSMP(r *request) error {
 	if err != nil {
 		return err
 	}
-	if verdict == mkey.Violation || r.id != attrs.IDNotice {
-		return nil
+	if verdict != mkey.Violation {
+		a.repress(r, &a.end(r.end).traps)
+	}
+	return nil
+}
+
+// repress ends the trap of a queue that r names.
+func (a *Agent) repress(r *request, queue *traps.Queue) {
+	if r.id != attrs.IDNotice {
+		return
 	}
 	// The kernel's MAD layer overwrites the upper half of a trap's TID.
 	tid := uint32(r.packet.MAD.TID())
-	if notice, ok := a.end(r.end).traps.Repress(tid); ok {
+	if notice, ok := queue.Repress(tid); ok {
 		a.report(&Report{Kind: TrapRepressed, Port: r.end, Notice: notice})
 	}
-	return nil
 }

@@ -151,7 +151,25 @@ func stlSetCases() []setCase {
 	}
 }
 
-func allSetCases() []setCase { return slices.Concat(ibSetCases(), stlSetCases()) }
+func ccSet(id attrs.ID, data []byte) func(*node) attrs.MAD {
+	return func(n *node) attrs.MAD { return n.cc(set, id, 0, data) }
+}
+
+func ccSetCases() []setCase {
+	hca := withCongestion(mem.HCA(1))
+	sw := withCongestion(small(mem.Switch(3)))
+	return []setCase{
+		{name: "new CC_Key", info: hca, request: ccSet(ccKeyInfo, unhex("00000000000000aa 8000 0009"))},
+		{name: "CC trap address", info: hca, request: ccSet(classPortInfo, trapsToManager)},
+		{name: "CC Notice", info: hca, request: ccSet(notice, junk)},
+		{name: "CA congestion", info: hca, request: ccSet(ccCASetting, junk)},
+		{name: "CC table", info: hca, request: ccSet(ccControlTable, patch(junk, bytesAt{0: "003f"}))},
+		{name: "CC of a switch", info: sw, request: ccSet(ccSwitchSetting, junk)},
+		{name: "CC of its ports", info: sw, request: ccSet(ccPortSetting, junk[1:])},
+	}
+}
+
+func allSetCases() []setCase { return slices.Concat(ibSetCases(), stlSetCases(), ccSetCases()) }
 
 // start returns a locked node, and the request for it.
 func (c *setCase) start(t testing.TB) (*node, attrs.MAD) {
@@ -162,6 +180,9 @@ func (c *setCase) start(t testing.TB) (*node, attrs.MAD) {
 	}
 	n := newNodeWith(t, d, agent.Options{})
 	n.dev.lock(c.info.EndPort(1), 2, 0)
+	if c.info.Has(hw.CongestionManagement) {
+		n.wantReply(success, n.cc(set, ccKeyInfo, 0, unhex(rightKeyBytes+"8000")))
+	}
 	n.key = rightKey
 	return n, c.request(n)
 }
@@ -241,12 +262,12 @@ func (c *setCase) runFailing(t *testing.T, f failure, failingCall int, want *out
 	n.dev.fault = nil
 	n.advance(3 * time.Second)
 	switch {
-	case reply == nil:
+	case reply == nil && request.Class().IsSMP(): // QP 1 cannot answer if it cannot read its P_Keys
 		return "no reply"
 	case len(n.reported(agent.Failed)) == 0:
 		return "the failure was not reported"
 	}
-	if reply.Status() == busy {
+	if reply == nil || reply.Status() == busy {
 		after := n.dev.port(end)
 		if after.MKey != before.MKey || after.MKeyProtect != before.MKeyProtect || after.LID != before.LID {
 			return "Busy left a new key or LID in force"
@@ -314,8 +335,13 @@ func TestNoSetAllocates(t *testing.T) {
 		end := c.info.EndPort(1)
 		start := n.dev.port(end)
 		p := arriving(request)
+		ccKey := hw.Table{Kind: hw.CongestionKey, Port: end}
+		locked := unhex(rightKeyBytes)
 		allocations := testing.AllocsPerRun(10, func() {
 			n.dev.UpdatePort(end, func(p *hw.Port) { *p = start })
+			if request.Class() == ccClass {
+				_ = n.dev.Device.WriteTable(ccKey, 0, locked)
+			}
 			*p = hw.Packet{MAD: append(p.MAD[:0], request...), SLID: managerLID, DLID: firstLID, Port: 1, PKey: 0xffff, QKey: 0x80010000}
 			if !a.Handle(0, p) {
 				t.Fatalf("%s: no reply", c.name)

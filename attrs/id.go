@@ -27,6 +27,18 @@ const (
 	IDMellanoxPortInfo         ID = 0xff90
 )
 
+// The attributes of congestion control on InfiniBand.
+const (
+	IDCongestionInfo              ID = 0x0011
+	IDCongestionKeyInfo           ID = 0x0012
+	IDCongestionLog               ID = 0x0013
+	IDSwitchCongestionSetting     ID = 0x0014
+	IDSwitchPortCongestionSetting ID = 0x0015
+	IDCACongestionSetting         ID = 0x0016
+	IDCongestionControlTable      ID = 0x0017
+	IDTimestamp                   ID = 0x0018
+)
+
 // IDClassPortInfo is the attribute that every class on QP 1 has.
 const IDClassPortInfo ID = 0x0001
 
@@ -112,14 +124,14 @@ var classAttributes = map[Class]map[ID]string{
 		0x37: "PortRcvDataSL",
 	},
 	ClassCongestion: {
-		0x11: "CongestionInfo",
-		0x12: "CongestionKeyInfo",
-		0x13: "CongestionLog",
-		0x14: "SwitchCongestionSetting",
-		0x15: "SwitchPortCongestionSetting",
-		0x16: "CACongestionSetting",
-		0x17: "CongestionControlTable",
-		0x18: "Timestamp",
+		IDCongestionInfo:              "CongestionInfo",
+		IDCongestionKeyInfo:           "CongestionKeyInfo",
+		IDCongestionLog:               "CongestionLog",
+		IDSwitchCongestionSetting:     "SwitchCongestionSetting",
+		IDSwitchPortCongestionSetting: "SwitchPortCongestionSetting",
+		IDCACongestionSetting:         "CACongestionSetting",
+		IDCongestionControlTable:      "CongestionControlTable",
+		IDTimestamp:                   "Timestamp",
 	},
 	classCM: {
 		0x10: "ConnectRequest",

@@ -1176,6 +1176,39 @@ func (p *CongestionKeyInfo) Fields() Fields {
 	}
 }
 
+// BadCCKeyDetails is the Details of congestion control's trap 0.
+type BadCCKeyDetails [54]byte
+
+func (p *BadCCKeyDetails) LID() LID             { return LID(binary.BigEndian.Uint16(p[0:])) }
+func (p *BadCCKeyDetails) SetLID(v LID)         { binary.BigEndian.PutUint16(p[0:], uint16(v)) }
+func (p *BadCCKeyDetails) Method() Method       { return Method(p[2]) }
+func (p *BadCCKeyDetails) SetMethod(v Method)   { p[2] = uint8(v) }
+func (p *BadCCKeyDetails) AttributeID() ID      { return ID(binary.BigEndian.Uint16(p[4:])) }
+func (p *BadCCKeyDetails) SetAttributeID(v ID)  { binary.BigEndian.PutUint16(p[4:], uint16(v)) }
+func (p *BadCCKeyDetails) Modifier() uint32     { return uint32(binary.BigEndian.Uint32(p[8:])) }
+func (p *BadCCKeyDetails) SetModifier(v uint32) { binary.BigEndian.PutUint32(p[8:], uint32(v)) }
+func (p *BadCCKeyDetails) DestQP() QP           { return QP(binary.BigEndian.Uint32(p[12:]) >> 0 & 0xffffff) }
+func (p *BadCCKeyDetails) SetDestQP(v QP) {
+	binary.BigEndian.PutUint32(p[12:], binary.BigEndian.Uint32(p[12:])&^0xffffff|uint32(v)&0xffffff<<0)
+}
+func (p *BadCCKeyDetails) Key() MKey          { return MKey(binary.BigEndian.Uint64(p[16:])) }
+func (p *BadCCKeyDetails) SetKey(v MKey)      { binary.BigEndian.PutUint64(p[16:], uint64(v)) }
+func (p *BadCCKeyDetails) SourceGID() GID     { return GID(p[24:]) }
+func (p *BadCCKeyDetails) SetSourceGID(v GID) { copy(p[24:], v[:]) }
+
+// Fields decodes every field, for display.
+func (p *BadCCKeyDetails) Fields() Fields {
+	return Fields{
+		{Name: "LID", Value: p.LID()},
+		{Name: "Method", Value: p.Method()},
+		{Name: "AttributeID", Value: p.AttributeID()},
+		{Name: "Modifier", Value: p.Modifier()},
+		{Name: "DestQP", Value: p.DestQP()},
+		{Name: "Key", Value: p.Key()},
+		{Name: "SourceGID", Value: p.SourceGID()},
+	}
+}
+
 // SwitchCongestionLog lists the packets that a switch marked last.
 type SwitchCongestionLog [220]byte
 
@@ -1273,69 +1306,42 @@ func (p *SwitchCongestionSetting) Fields() Fields {
 	}
 }
 
-// SwitchPortCongestionSetting says when each of 32 consecutive ports marks packets.
-type SwitchPortCongestionSetting [128]byte
+// SwitchPortCongestionSetting says when one port marks packets. The attribute is a block of these.
+type SwitchPortCongestionSetting [4]byte
 
-func (p *SwitchPortCongestionSetting) Valid(i int) bool { return p[0+4*i]&0x80 != 0 }
-func (p *SwitchPortCongestionSetting) SetValid(i int, v bool) {
-	p[0+4*i] &^= 0x80
+func (p *SwitchPortCongestionSetting) Valid() bool { return p[0]&0x80 != 0 }
+func (p *SwitchPortCongestionSetting) SetValid(v bool) {
+	p[0] &^= 0x80
 	if v {
-		p[0+4*i] |= 0x80
+		p[0] |= 0x80
 	}
 }
-func (p *SwitchPortCongestionSetting) IsStarvation(i int) bool { return p[0+4*i]&0x40 != 0 }
-func (p *SwitchPortCongestionSetting) SetIsStarvation(i int, v bool) {
-	p[0+4*i] &^= 0x40
+func (p *SwitchPortCongestionSetting) IsStarvation() bool { return p[0]&0x40 != 0 }
+func (p *SwitchPortCongestionSetting) SetIsStarvation(v bool) {
+	p[0] &^= 0x40
 	if v {
-		p[0+4*i] |= 0x40
+		p[0] |= 0x40
 	}
 }
-func (p *SwitchPortCongestionSetting) Threshold(i int) uint8 { return uint8(p[0+4*i] >> 0 & 0xf) }
-func (p *SwitchPortCongestionSetting) SetThreshold(i int, v uint8) {
-	p[0+4*i] = p[0+4*i]&^0xf | uint8(v)&0xf<<0
+func (p *SwitchPortCongestionSetting) Threshold() uint8      { return uint8(p[0] >> 0 & 0xf) }
+func (p *SwitchPortCongestionSetting) SetThreshold(v uint8)  { p[0] = p[0]&^0xf | uint8(v)&0xf<<0 }
+func (p *SwitchPortCongestionSetting) PacketSize() uint8     { return uint8(p[1]) }
+func (p *SwitchPortCongestionSetting) SetPacketSize(v uint8) { p[1] = uint8(v) }
+func (p *SwitchPortCongestionSetting) MarkingRate() uint16 {
+	return uint16(binary.BigEndian.Uint16(p[2:]))
 }
-func (p *SwitchPortCongestionSetting) PacketSize(i int) uint8       { return uint8(p[1+4*i]) }
-func (p *SwitchPortCongestionSetting) SetPacketSize(i int, v uint8) { p[1+4*i] = uint8(v) }
-func (p *SwitchPortCongestionSetting) MarkingRate(i int) uint16 {
-	return uint16(binary.BigEndian.Uint16(p[2+4*i:]))
-}
-func (p *SwitchPortCongestionSetting) SetMarkingRate(i int, v uint16) {
-	binary.BigEndian.PutUint16(p[2+4*i:], uint16(v))
+func (p *SwitchPortCongestionSetting) SetMarkingRate(v uint16) {
+	binary.BigEndian.PutUint16(p[2:], uint16(v))
 }
 
 // Fields decodes every field, for display.
 func (p *SwitchPortCongestionSetting) Fields() Fields {
 	return Fields{
-		{Name: "Valid", Value: func() (v [32]bool) {
-			for i := range v {
-				v[i] = p.Valid(i)
-			}
-			return v
-		}()},
-		{Name: "IsStarvation", Value: func() (v [32]bool) {
-			for i := range v {
-				v[i] = p.IsStarvation(i)
-			}
-			return v
-		}()},
-		{Name: "Threshold", Value: func() (v [32]uint8) {
-			for i := range v {
-				v[i] = p.Threshold(i)
-			}
-			return v
-		}()},
-		{Name: "PacketSize", Value: func() (v [32]uint8) {
-			for i := range v {
-				v[i] = p.PacketSize(i)
-			}
-			return v
-		}()},
-		{Name: "MarkingRate", Value: func() (v [32]uint16) {
-			for i := range v {
-				v[i] = p.MarkingRate(i)
-			}
-			return v
-		}()},
+		{Name: "Valid", Value: p.Valid()},
+		{Name: "IsStarvation", Value: p.IsStarvation()},
+		{Name: "Threshold", Value: p.Threshold()},
+		{Name: "PacketSize", Value: p.PacketSize()},
+		{Name: "MarkingRate", Value: p.MarkingRate()},
 	}
 }
 

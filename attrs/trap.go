@@ -20,6 +20,9 @@ const (
 	TrapBadQKey          Trap = 258
 	TrapSwitchBadPKey    Trap = 259
 
+	// Congestion control's only trap, which is sent in its own class.
+	TrapBadCCKey Trap = 0
+
 	// Omni-Path's. The last is the manager's.
 	TrapLinkWidth  Trap = 0x800
 	TrapCostMatrix Trap = 0x801
@@ -40,6 +43,7 @@ var trapMeanings = map[Trap]string{
 	TrapBadPKey:          "bad P_Key",
 	TrapBadQKey:          "bad Q_Key",
 	TrapSwitchBadPKey:    "bad P_Key at a switch port",
+	TrapBadCCKey:         "bad CC_Key",
 	TrapLinkWidth:        "link width changed",
 	TrapCostMatrix:       "cost matrix changed",
 }
@@ -54,7 +58,7 @@ func (t Trap) Type() NoticeType {
 		return NoticeSubnetManagement
 	case t >= TrapLinkState && t <= TrapFlowWatchdog:
 		return NoticeUrgent
-	case t >= TrapBadMKey && t <= TrapSwitchBadPKey:
+	case t >= TrapBadMKey && t <= TrapSwitchBadPKey, t == TrapBadCCKey:
 		return NoticeSecurity
 	}
 	return NoticeInformational

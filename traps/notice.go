@@ -21,10 +21,10 @@ type Notice struct {
 	SourceQP, DestQP attrs.QP
 	DestGID          attrs.GID
 	GID              attrs.GID // its source; also the subject of traps 64 to 67
-	SMP              BadSMP    // trap 256
+	SMP              BadSMP    // trap 256, and the trap of a bad CC_Key
 }
 
-// BadSMP describes an SMP that had the wrong M_Key.
+// BadSMP describes a request that had the wrong M_Key or CC_Key.
 type BadSMP struct {
 	MKey      attrs.MKey // the key that was offered
 	Modifier  uint32
