@@ -130,7 +130,7 @@ func (d *Device) SetNode(c hw.NodeConfig) error {
 		return err
 	}
 	if err := d.inner.SetNode(c); err != nil {
-		return err
+		return d.undoIfFailed(err)
 	}
 	return d.undoIfFailed(d.record.SetNode(c))
 }
@@ -149,7 +149,7 @@ func (d *Device) SetPort(n attrs.PortNum, c hw.PortConfig) error {
 		return err
 	}
 	if err := d.inner.SetPort(n, c); err != nil {
-		return err
+		return d.undoIfFailed(err)
 	}
 	return d.undoIfFailed(d.record.SetPort(n, c))
 }
@@ -200,7 +200,7 @@ func (d *Device) WriteTable(t hw.Table, offset int, src []byte) error {
 		return err
 	}
 	if err := d.inner.WriteTable(t, offset, src); err != nil {
-		return err
+		return d.undoIfFailed(err)
 	}
 	return d.record.WriteTable(t, offset, src)
 }
@@ -219,7 +219,8 @@ func (d *Device) WriteTables(set hw.TableSet, offset int, src []byte) error {
 		}
 	}
 	if err := hw.WriteTables(d.inner, set, offset, src); err != nil {
-		return d.undoIfFailed(err) // it may have reached some of the tables
+		d.mend = d.restoreSettings // even a refusal may have come after some of the tables
+		return err
 	}
 	return hw.WriteTables(d.record, set, offset, src)
 }
@@ -235,7 +236,8 @@ func (d *Device) saves(kind hw.TableKind) bool {
 func (d *Device) Commit() error {
 	if err := d.commitInner(); err != nil {
 		d.record.Undo()
-		return d.undoIfFailed(err)
+		d.mend = d.restoreSettings
+		return err
 	}
 	return d.undoIfFailed(d.record.Commit())
 }
@@ -247,10 +249,12 @@ func (d *Device) commitInner() error {
 	return nil
 }
 
-// undoIfFailed takes the inner device back to what the record holds, if err is
-// not nil. It returns err.
+// undoIfFailed takes the inner device back to what the record holds, after an
+// error. Even a write that the device failed may have landed, or may yet, unless
+// it was refused. It returns err.
 func (d *Device) undoIfFailed(err error) error {
-	if err != nil {
+	isRefusal := errors.Is(err, hw.ErrInvalid) || errors.Is(err, hw.ErrUnsupported)
+	if err != nil && !isRefusal {
 		d.mend = d.restoreSettings
 		_ = d.ready() // the next call tries again
 	}

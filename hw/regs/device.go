@@ -1,105 +1,141 @@
 package regs
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
-	"github.com/smad/smad/hw/internal/schema"
+	"github.com/smad/smad/hw/internal/state"
 	"github.com/smad/smad/hw/regs/internal/layout"
 )
 
 // Node implements hw.Device.
-func (d *Device) Node() (hw.Node, error) {
-	if err := d.enter(); err != nil {
-		return hw.Node{}, err
-	}
+func (d *Device) Node() (node hw.Node, err error) {
+	err = d.Do(func() error {
+		node, err = d.ops.Node()
+		return err
+	})
+	return node, err
+}
+
+func (d byMap) Node() (hw.Node, error) {
 	node, _ := d.saved.Node()
-	err := d.leave(d.m.Node.Read(d.w, 0, &node))
+	err := d.m.Node.Read(d.io, 0, &node)
 	return node, err
 }
 
 // SetNode implements hw.Device.
 func (d *Device) SetNode(c hw.NodeConfig) error {
-	if err := d.enter(); err != nil {
+	return d.Do(func() error {
+		before, _ := d.saved.Node()
+		err := d.finishWrite(d.ops.SetNode(c))
+		if err != nil {
+			d.saved.UpdateNode(func(n *hw.Node) { n.NodeConfig = before.NodeConfig })
+			d.undoWrite()
+		}
+		return err
+	})
+}
+
+func (d byMap) SetNode(c hw.NodeConfig) error {
+	want := hw.Node{NodeConfig: c}
+	if err := d.m.Node.Check(&want, layout.Config); err != nil {
 		return err
 	}
-	want := hw.Node{NodeConfig: c}
+	// The file keeps only what has no register.
 	rest := want
 	old, _ := d.saved.Node()
 	d.m.Node.Overlay(&rest, &old, layout.Config)
-	if err := d.m.Node.Encode(&want, layout.Config); err != nil {
-		return err
-	}
 	if err := d.saved.SetNode(rest.NodeConfig); err != nil {
 		return err
 	}
-	return d.leave(d.m.Node.Write(d.w, 0, &want, layout.Config))
+	return d.m.Node.Write(d.io, 0, &want, layout.Config)
+}
+
+// finishWrite returns the error, if any, of a write of settings that gave result.
+func (d *Device) finishWrite(result error) error {
+	if err := cmp.Or(d.verify(), result); err != nil {
+		return err
+	}
+	return d.io.SaveShadows(d.saved)
+}
+
+// undoWrite follows a write of settings that failed, once the state is as it was before.
+func (d *Device) undoWrite() {
+	_ = d.saved.Save() // or else the next Commit does
+	_ = d.rewriteCopiedTables()
+}
+
+func (d *Device) checkPort(n attrs.PortNum) error {
+	if !d.chip.HasPort(n) {
+		return fmt.Errorf("no port %d", n)
+	}
+	return nil
 }
 
 // Port implements hw.Device.
-func (d *Device) Port(n attrs.PortNum) (hw.Port, error) {
-	if err := d.enter(); err != nil {
+func (d *Device) Port(n attrs.PortNum) (port hw.Port, err error) {
+	if err := d.checkPort(n); err != nil {
 		return hw.Port{}, err
 	}
+	err = d.Do(func() error {
+		port, err = d.ops.Port(n)
+		return err
+	})
+	return port, err
+}
+
+func (d byMap) Port(n attrs.PortNum) (hw.Port, error) {
 	saved, err := d.savedPort(n)
 	if err != nil {
 		return hw.Port{}, err
 	}
-	p, block := saved, d.m.Port(n)
-	err = d.leave(block.Read(d.w, n, &p))
-	copyKeys(&p, &saved)
-	return p, err
+	port := saved
+	err = d.m.Port(n).Read(d.io, n, &port)
+	state.CopyKeys(&port, &saved)
+	d.countViolations(n, &port)
+	if err != nil {
+		return port, fmt.Errorf("port %d: %w", n, err)
+	}
+	return port, nil
 }
 
-// SetPort implements hw.Device.
+// SetPort implements hw.Device. A key that it answers with an error is not in force.
 func (d *Device) SetPort(n attrs.PortNum, c hw.PortConfig) error {
-	if err := d.enter(); err != nil {
+	if err := d.checkPort(n); err != nil {
 		return err
 	}
-	old, err := d.savedPort(n)
+	return d.Do(func() error {
+		before, err := d.savedPort(n)
+		if err != nil {
+			return err
+		}
+		err = d.finishWrite(d.ops.SetPort(n, c))
+		if err != nil {
+			d.saved.UpdatePort(n, func(p *hw.Port) { p.PortConfig = before.PortConfig })
+			d.undoWrite()
+		}
+		return err
+	})
+}
+
+func (d byMap) SetPort(n attrs.PortNum, c hw.PortConfig) error {
+	old, err := d.saved.Port(n)
 	if err != nil {
 		return err
 	}
-	want, block := hw.Port{PortConfig: c}, d.m.Port(n)
-	rest := want
-	block.Overlay(&rest, &old, layout.Config)
-	copyKeys(&rest, &want)
-	if err := block.Encode(&want, layout.Config); err != nil {
+	block := d.m.Port(n)
+	want := hw.Port{PortConfig: c}
+	if err := block.Check(&want, layout.Config); err != nil {
 		return err
 	}
+	// The file keeps the keys, and what has no register.
+	rest := want
+	block.Overlay(&rest, &old, layout.Config)
+	state.CopyKeys(&rest, &want)
 	if err := d.saved.SetPort(n, rest.PortConfig); err != nil {
 		return err
 	}
-	return d.leave(block.Write(d.w, n, &want, layout.Config))
-}
-
-// Control implements hw.Device.
-func (d *Device) Control(n attrs.PortNum, c hw.Command) error {
-	if err := d.enter(); err != nil {
-		return err
-	}
-	if !d.chipInfo.HasPort(n) {
-		return fmt.Errorf("no port %d", n)
-	}
-	if c == hw.ClearPortStateChange && !d.m.Latches {
-		return d.saved.Control(n, c)
-	}
-	q, order := &d.m.Command, layout.Command{Port: n, Code: c}
-	if err := q.Encode(&order, layout.All); err != nil {
-		if c == hw.Reregister {
-			return nil // the chip has no host to tell
-		}
-		return fmt.Errorf("%s: %w", schema.Commands[c-1], err)
-	}
-	if c.DropsLink() {
-		if err := await(d, &d.m.Transmit, 0); err != nil {
-			return d.leave(err)
-		}
-	}
-	err := d.leave(perform(d, q, n, &order))
-	if err == nil {
-		d.commanded(n, c)
-	}
-	return err
+	return block.Write(d.io, n, &want, layout.Config)
 }

@@ -1,117 +1,171 @@
 package regs
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/hw/internal/state"
 )
 
-// scanInterval is the least time between two looks at every link, unless the
-// chip interrupts.
+// scanInterval is the least time between two looks at every link and every
+// cause, unless the chip interrupts.
 const scanInterval = 10 * time.Millisecond
 
-// NextEvent implements hw.Device.
+// NextEvent implements hw.Device. The agent calls it after every packet and every
+// signal, so this is also where interrupts are served and timers run.
 func (d *Device) NextEvent() (hw.Event, bool) {
-	if d.enter() != nil {
-		return hw.Event{}, false
-	}
-	if d.m.Event.Waiting(d.w) {
-		d.takeEvent()
-	} else if interrupted := d.rearm(); !d.m.Event.Ready.Exists() && (interrupted || time.Since(d.scanned) >= scanInterval) {
-		d.scanLinks()
-	}
+	d.eventErr = cmp.Or(d.eventErr, d.Do(d.collectEvents))
 	return d.saved.NextEvent()
 }
 
-// takeEvent moves the event in the registers to the queue.
-func (d *Device) takeEvent() {
-	var e hw.Event
-	unknown := d.m.Event.Read(d.w, 0, &e)
-	if d.leave(nil) != nil {
-		return
-	}
-	if unknown == nil {
-		d.raise(e)
-	}
-	d.save() // first, so that a kill cannot lose the latch
-	d.m.Event.Release(d.w)
-	d.signal.ring()
-	if unknown != nil {
-		d.signal.ready.Ring() // the agent stops asking, and more may wait
-	}
+// EventErr implements hw.EventFailer.
+func (d *Device) EventErr() error {
+	err := cmp.Or(d.eventErr, d.saved.EventErr())
+	d.eventErr = nil
+	return err
 }
 
-// raise queues an event, and works the PortStateChange latch of a switch that
-// has none.
+func (d *Device) collectEvents() error {
+	if d.m.Event.Waiting(d.io) {
+		return d.takeEvent()
+	}
+	var err error
+	interrupted := d.signal.fired.Swap(false)
+	if interrupted || d.isScanDue() {
+		err = d.serveInterrupt(interrupted)
+		if !d.m.Event.Ready.Exists() {
+			err = cmp.Or(err, d.scanLinks())
+		}
+		d.scanned = time.Now()
+	}
+	return cmp.Or(err, d.timers.runDue())
+}
+
+func (d *Device) isScanDue() bool {
+	hasWork := !d.m.Event.Ready.Exists() || d.m.Interrupt.Causes != nil || d.hooks.Interrupt != nil
+	return hasWork && time.Since(d.scanned) >= scanInterval
+}
+
+// takeEvent moves the event in the registers to the queue.
+func (d *Device) takeEvent() error {
+	var e hw.Event
+	isKnown := d.m.Event.Read(d.io, 0, &e) == nil
+	if err := d.verify(); err != nil {
+		return err
+	}
+	if isKnown {
+		d.raise(e)
+	}
+	d.saveObserved() // first, so that a kill cannot lose the latch
+	d.m.Event.Release(d.io)
+	d.signal.ringDoorbell()
+	if !isKnown || e.Kind == hw.Reset {
+		d.signal.ready.Notify() // the agent stops asking, and more may wait
+	}
+	return nil
+}
+
+// raise queues an event, and does to the state what the chip has done to its registers.
 func (d *Device) raise(e hw.Event) {
-	if e.Kind == hw.LinkChanged && d.chipInfo.Type == attrs.Switch && !d.m.Latches {
-		d.saved.UpdateNode(func(n *hw.Node) { n.PortStateChange = true })
+	switch e.Kind {
+	case hw.Reset:
+		d.resetReported = true
+		d.lost = true
+		return // attach raises it
+	case hw.PortReset:
+		d.resetPort(e.Port)
+	case hw.BadPKey, hw.BadQKey:
+		d.countBadKey(&e)
+	case hw.LinkChanged:
+		if d.chip.Type == attrs.Switch && !d.m.Latches {
+			d.saved.UpdateNode(func(n *hw.Node) { n.PortStateChange = true })
+		}
 	}
 	d.saved.Raise(e)
 }
 
-func (d *Device) save() {
-	if err := d.saved.Commit(); err != nil {
-		d.options.Log.Error("cannot save a link change", "err", err)
+// resetPort forgets a port's saved settings. A chip that can load an M_Key has
+// loaded the port's new one, perhaps twice since the event.
+func (d *Device) resetPort(n attrs.PortNum) {
+	before, err := d.savedPort(n)
+	if err != nil {
+		return
+	}
+	d.saved.ResetPort(n)
+	if d.m.Port(n).KeyLoaded.Exists() {
+		d.saved.UpdatePort(n, func(p *hw.Port) { state.CopyKeys(p, &before) })
 	}
 }
 
-// rearm lets the chip interrupt again, and reports whether it had. The agent asks
-// for events after every packet, so this is where it has caught up.
-func (d *Device) rearm() bool {
-	if !d.signal.fired.Swap(false) {
-		return false
-	}
-	d.m.Interrupt.Acknowledge.Strike(d.w)
-	if err := d.signal.unmask(); err != nil {
-		d.options.Log.Error("cannot unmask the interrupt", "err", err)
-	}
-	if d.m.Interrupt.Acknowledge.Exists() {
-		d.signal.ready.Ring() // what came just before the acknowledgement will not interrupt
-	}
-	return true
-}
-
-// scanLinks stands in for an event queue. It compares each port with its saved
-// state, so it also finds what changed while no agent ran.
-func (d *Device) scanLinks() {
-	d.scanned = time.Now()
-	changed := false
-	for n := attrs.PortNum(1); n <= d.chipInfo.NumPorts; n++ {
-		var now hw.Port
-		saved, _ := d.saved.Port(n)
-		// Armed and Active are one to the scan, which spares the file a write.
-		if d.m.LinkState.Read(d.w, n, &now) != nil || min(now.State, attrs.Armed) == saved.State {
-			continue
-		}
-		if d.leave(nil) != nil {
-			return
-		}
-		// Only a manager leads from Init to Armed, and only a lost link leads back.
-		if saved.State != attrs.Init || now.State == attrs.Down {
-			d.raise(hw.Event{Kind: hw.LinkChanged, Port: n})
-		}
-		d.noteState(n, min(now.State, attrs.Armed))
-		changed = true
-	}
-	if changed {
-		d.save()
+// saveObserved saves what has happened already, and so cannot be refused.
+func (d *Device) saveObserved() {
+	if err := d.saved.Save(); err != nil {
+		d.options.Log.Error("cannot save what the chip has done; smad tries again with each Set", "err", err)
 	}
 }
 
-// commanded keeps the scan from taking the effect of a command for an event.
-func (d *Device) commanded(n attrs.PortNum, c hw.Command) {
+// serveInterrupt clears what made the chip interrupt, and lets it do so again.
+func (d *Device) serveInterrupt(interrupted bool) error {
+	wasSet, err := d.serveCauses()
+	if d.hooks.Interrupt != nil && d.m.Interrupt.Causes == nil {
+		err = d.hooks.Interrupt("", 0, 0)
+	}
+	if interrupted {
+		d.m.Interrupt.Acknowledge(d.io, d.chip.NumPorts)
+		err = cmp.Or(err, d.signal.unmask())
+		d.noteBusMaster()
+	}
+	d.lookAgain(wasSet, interrupted && d.m.Interrupt.HasAcknowledge())
+	return err
+}
+
+// lookAgain arranges for what came just before a clearing, and so will not
+// interrupt. That may be a cause that was set just before the one that sums it up
+// was cleared. A cause that stays set must not keep the CPU busy.
+func (d *Device) lookAgain(clearedCause, acknowledged bool) {
+	const maxRounds = 16
+	d.causeRounds++
+	if !clearedCause {
+		d.causeRounds = 0
+	}
 	switch {
-	case d.m.Event.Ready.Exists() || n == 0:
-	case c.DropsLink():
-		d.noteState(n, attrs.Down)
-		d.save()
-	case c == hw.Arm:
-		d.scanLinks() // or a link that bounces before the next would look unchanged
+	case d.causeRounds > maxRounds:
+		d.signal.retry()
+	case clearedCause:
+		d.signal.fire()
+	case acknowledged:
+		d.signal.ready.Notify()
 	}
 }
 
-func (d *Device) noteState(n attrs.PortNum, state attrs.PortState) {
-	d.saved.UpdatePort(n, func(p *hw.Port) { p.State = state })
+// serveCauses clears each cause, and reports whether any was set.
+func (d *Device) serveCauses() (wasSet bool, err error) {
+	for i := range d.m.Interrupt.Causes {
+		cause := &d.m.Interrupt.Causes[i]
+		for n := range cause.Ports(d.chip.NumPorts) {
+			bits := cause.Take(d.io, n)
+			if bits == 0 {
+				continue
+			}
+			if err := d.verify(); err != nil {
+				return false, err
+			}
+			wasSet = true
+			err = cmp.Or(err, d.serveCause(cause.Name, cause.Event, cause.PortOf(n), bits))
+		}
+	}
+	return wasSet, err
+}
+
+func (d *Device) serveCause(name string, event hw.EventKind, n attrs.PortNum, bits uint64) error {
+	// The status of a link also changes by a command. The scan knows which changes are events.
+	if event != 0 && event != hw.LinkChanged {
+		d.raise(hw.Event{Kind: event, Port: n})
+	}
+	if d.hooks.Interrupt == nil {
+		return nil
+	}
+	return d.hooks.Interrupt(name, n, bits)
 }

@@ -9,14 +9,18 @@ import (
 	"github.com/smad/smad/hw/regs/internal/layout"
 )
 
+// complaintInterval is the least time between two errors of a mailbox that is polled.
+const complaintInterval = time.Second
+
 // Mailbox returns the transport in the chip's [receive] and [transmit] registers.
-// The agent steps directed routes itself, those in transit too.
+// It implements hw.GeneralServices, for [receive-general]. The agent steps
+// directed routes itself, those in transit too.
 //
 // A packet stays in the chip until the agent asks for the next, so one that a
 // killed process had in hand is carried out in full by its successor.
 func (d *Device) Mailbox() (hw.Transport, error) {
-	if d.m.ReceiveMAD.Size == 0 {
-		return nil, fmt.Errorf("%s has no mailbox: it lacks [receive] and [transmit]", d.m.Name)
+	if !d.m.HasMailbox() {
+		return nil, d.m.NoMailbox()
 	}
 	return &mailbox{d: d}, nil
 }
@@ -28,51 +32,75 @@ type mailbox struct {
 
 func (b *mailbox) Ready() <-chan struct{} { return b.d.Ready() }
 
-func (b *mailbox) Receive(p *hw.Packet) (bool, error) {
-	d := b.d
-	if err := d.enter(); err != nil {
-		// Polling would repeat this a thousand times a second.
-		if time.Since(b.complained) < time.Second {
-			return false, nil
-		}
-		b.complained = time.Now()
-		return false, err
-	}
-	if d.release(); !d.m.Receive.Waiting(d.w) {
+func (b *mailbox) Receive(p *hw.Packet) (bool, error) { return b.receive(&b.d.m.Receive, p) }
+
+func (b *mailbox) ReceiveGeneral(p *hw.Packet) (bool, error) {
+	if !b.d.m.General.Ready.Exists() {
 		return false, nil
 	}
-	layout.Unseal(d.w, &d.m.Receive.Block, &d.m.ReceiveMAD, p)
-	err := d.leave(nil)
-	d.holding = err == nil
-	return d.holding, err
+	return b.receive(&b.d.m.General, p)
 }
 
-// release gives the receive registers back, if the agent has had their packet.
-func (d *Device) release() {
-	if d.holding && !d.lost {
-		d.holding = false
-		d.m.Receive.Release(d.w)
-		d.signal.ring()
+func (b *mailbox) receive(inbox *layout.Inbox, p *hw.Packet) (bool, error) {
+	d := b.d
+	received := false
+	err := d.Do(func() error {
+		d.releasePacket()
+		received = inbox.Waiting(d.io)
+		if received {
+			layout.ReadPacket(d.io, &inbox.Block, &inbox.MAD, p)
+		}
+		return nil
+	})
+	if err != nil {
+		return false, b.complain(err)
+	}
+	if received {
+		d.held = inbox
+	}
+	return received, nil
+}
+
+// complain keeps polling from repeating an error a thousand times a second.
+func (b *mailbox) complain(err error) error {
+	if time.Since(b.complained) < complaintInterval {
+		return nil
+	}
+	b.complained = time.Now()
+	return err
+}
+
+// releasePacket gives back the registers of the packet that the agent has had.
+func (d *Device) releasePacket() {
+	if d.held != nil {
+		d.held.Release(d.io)
+		d.held = nil
+		d.signal.ringDoorbell()
 	}
 }
 
 func (b *mailbox) Send(p *hw.Packet) error {
-	d, q, buffer := b.d, &b.d.m.Transmit, &b.d.m.TransmitMAD
+	d := b.d
+	outbox := &d.m.Transmit
+	hasRoom := len(p.MAD) <= outbox.MAD.Size && (len(p.MAD) == attrs.MADSize || outbox.Has("Length"))
 	switch {
-	case p.Local && !q.Has("Local"):
+	case p.Local && !outbox.Has("Local"):
 		return nil // the chip has no software of its own to hand it to
-	case len(p.MAD) > buffer.Size || len(p.MAD) != attrs.MADSize && !q.Has("Length"):
+	case !hasRoom:
 		return fmt.Errorf("the mailbox cannot carry a MAD of %d bytes", len(p.MAD))
+	case layout.IsGeneral(p.MAD) && !outbox.Has("QP"):
+		return fmt.Errorf("the mailbox cannot carry class %v: [transmit] has no QP", p.MAD.Class())
 	}
-	if err := d.enter(); err != nil {
+	return d.Do(func() error {
+		if err := d.await(&outbox.Asking, 0); err != nil {
+			return err
+		}
+		if err := outbox.MAD.Write(d.io, 0, p.MAD); err != nil {
+			return err
+		}
+		envelope := layout.EnvelopeOf(p)
+		err := outbox.Post(d.io, 0, &envelope)
+		d.signal.ringDoorbell()
 		return err
-	}
-	if err := await(d, q, 0); err != nil {
-		return d.leave(err)
-	}
-	envelope := layout.Seal(p)
-	_ = buffer.Write(layout.Direct{W: d.w}, 0, p.MAD) // the window has no errors
-	err := q.Post(d.w, 0, &envelope, q.Start)
-	d.signal.ring()
-	return d.leave(err)
+	})
 }

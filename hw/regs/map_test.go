@@ -11,16 +11,16 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
-	"github.com/smad/smad/hw/internal/schema"
 	"github.com/smad/smad/hw/mem"
 	"github.com/smad/smad/hw/regs"
 	"github.com/smad/smad/hw/regs/chip"
+	"github.com/smad/smad/internal/schema"
 )
 
 func TestMistakesAreNamedWithTheirLine(t *testing.T) {
 	// Each edit marks the line to be blamed with "#!".
 	for _, tt := range []struct{ old, edit, want string }{
-		{"version = 1", "version = 2 #!", "must be 1"},
+		{"version = 1", "version = 3 #!", "must be 1 or 2"},
 		{"ports = 8", "ports = = 8 #!", "toml: "},
 		{"ports = 8", "ports = 8\nport-count = 8 #!", `"port-count" is an unknown key`},
 		{"ports = 8", `ports = "8" #!`, "must be a whole number"},

@@ -124,7 +124,7 @@ func TestValuesOutsideTheMapAreErrors(t *testing.T) {
 		t.Error("a SetPort that failed changed the port")
 	}
 	wantError(t, d.SetNode(hw.NodeConfig{LinearTop: 1024}), "node.LinearTop")
-	wantError(t, d.Control(0, hw.ClearPKeyViolations), "ClearPKeyViolations")
+	wantError(t, d.Control(0, hw.StartConfiguration), "no code for StartConfiguration")
 	wantError(t, d.Control(9, hw.Arm), "no port 9")
 	wantError(t, d.WriteTable(hw.Table{Kind: hw.Linear}, 1024, []byte{1}), "no 1 bytes at 1024")
 	r.poke(0x1000, "\x3c\x00\x00\x00")
@@ -155,7 +155,7 @@ func openMailbox(r *rig) (*regs.Device, hw.Transport) {
 }
 
 func TestMailboxCarriesEveryField(t *testing.T) {
-	mad := func(size int) attrs.MAD { return bytes.Repeat([]byte{1, 2, 3, 4, 5, 6, 7}, 300)[:size] }
+	mad := func(size int) attrs.MAD { return bytes.Repeat([]byte{1, 1, 3, 4, 5, 6, 7}, 300)[:size] }
 	for name, tt := range map[string]struct {
 		mapFile string
 		polled  bool

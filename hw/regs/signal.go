@@ -8,82 +8,107 @@ import (
 	"log/slog"
 	"os"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/internal/wake"
 	"github.com/smad/smad/hw/regs/internal/window"
+	"github.com/smad/smad/internal/closers"
 )
 
 const (
 	defaultPoll = time.Millisecond
 	// retryInterval is the time between looks at a chip that is lost.
 	retryInterval = 250 * time.Millisecond
+	// uioCountSize is the only length in which a UIO device is read and written.
+	uioCountSize = 4
+	pipeReadSize = 4096
 )
 
 // signal wakes the agent when the chip interrupts, or when it is time to poll.
 type signal struct {
-	ready wake.Bell
-	fired atomic.Bool // since the interrupt was last unmasked
-	done  chan struct{}
-	later *time.Timer
+	ready        wake.Signal
+	fired        atomic.Bool // since the interrupt was last served
+	hasInterrupt bool
 
-	interrupt *window.Line
-	doorbell  *window.Line // with a simulated chip
-	uio       string       // the device's folder in sysfs
-	pciConfig *os.File     // with uio_pci_generic
+	done   chan struct{}
+	later  *time.Timer
+	opened closers.List
+
+	doorbell *window.Line // with a simulated chip
+	uio      *os.File
+	pci      *pciFunction // may be nil
+	// refusesUnmask says that the UIO driver takes no write.
+	refusesUnmask bool
 }
 
-func newSignal(o Options) (*signal, error) {
-	s := &signal{ready: wake.NewBell(), done: make(chan struct{})}
-	s.later = time.AfterFunc(0, s.ready.Ring)
+func newSignal(o Options, pci *pciFunction) (*signal, error) {
+	s := &signal{ready: wake.NewSignal(), done: make(chan struct{}), pci: pci}
+	s.later = time.AfterFunc(0, s.ready.Notify)
 	if o.Interrupt != "" {
-		if err := s.openInterrupt(o.Interrupt); err != nil {
-			s.close()
+		if err := s.openInterrupt(&o); err != nil {
+			s.Close()
 			return nil, fmt.Errorf("interrupt: %w", err)
 		}
-		go s.listen(o.Log)
-	} else if o.Poll == 0 {
-		o.Poll = defaultPoll
+		s.hasInterrupt = true
+	}
+	if bus, ok := o.Bus.(hw.Notifier); ok {
+		go s.forward(bus.Ready())
+		s.hasInterrupt = true
 	}
 	if o.Poll > 0 {
 		go s.poll(o.Poll)
+	} else if !s.hasInterrupt {
+		go s.poll(defaultPoll)
 	}
 	return s, nil
 }
 
-func (s *signal) openInterrupt(path string) error {
+func isPipe(path string) bool {
 	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	if info.Mode().Type() == fs.ModeNamedPipe {
-		if s.doorbell, err = window.OpenLine(path + window.DoorbellSuffix); err != nil {
-			return err
-		}
-	} else {
-		// Unmasking writes to the file, so it had better be what it is said to be.
-		number := uint64(info.Sys().(*syscall.Stat_t).Rdev) //nolint:unconvert // 32 bits on some CPUs
-		s.uio = fmt.Sprintf("/sys/dev/char/%d:%d", unix.Major(number), unix.Minor(number))
-		if _, err := os.Stat(s.uio + "/event"); err != nil || info.Mode()&fs.ModeCharDevice == 0 {
-			return fmt.Errorf("%s is neither a UIO device nor a named pipe", path)
-		}
-	}
-	if s.interrupt, err = window.OpenLine(path); err != nil {
-		return err
-	}
-	return s.unmask()
+	return err == nil && info.Mode().Type() == fs.ModeNamedPipe
 }
 
-func (s *signal) listen(log *slog.Logger) {
-	buffer := make([]byte, 4096)
-	if s.uio != "" {
-		buffer = buffer[:4] // UIO refuses any other length
+func (s *signal) openInterrupt(o *Options) error {
+	if _, err := os.Stat(o.Interrupt); err != nil {
+		return err
 	}
+	// Unmasking writes to the file, so it had better be what it is said to be.
+	isUIO := window.UIOFolder(o.Interrupt) != ""
+	if !isUIO && !isPipe(o.Interrupt) {
+		return fmt.Errorf("%s is neither a UIO device nor a named pipe", o.Interrupt)
+	}
+	file, err := o.openDevice(o.Interrupt)
+	if s.opened.Keep(file, err) != nil {
+		return err
+	}
+	if isUIO {
+		s.uio = file
+		go s.listen(file, uioCountSize, o.Log)
+		return nil
+	}
+	s.doorbell, err = window.OpenLine(o.Interrupt + window.DoorbellSuffix)
+	if s.opened.Keep(s.doorbell, err) != nil {
+		return err
+	}
+	go s.listen(file, pipeReadSize, o.Log)
+	return nil
+}
+
+func (s *signal) isSimulated() bool { return s.doorbell != nil }
+
+// fire is what an interrupt does.
+func (s *signal) fire() {
+	s.fired.Store(true)
+	s.ready.Notify()
+}
+
+func (s *signal) listen(interrupt *os.File, readSize int, log *slog.Logger) {
+	buffer := make([]byte, readSize)
 	for {
-		_, err := s.interrupt.Read(buffer)
+		_, err := interrupt.Read(buffer)
 		if errors.Is(err, os.ErrClosed) {
 			return
 		}
@@ -92,8 +117,22 @@ func (s *signal) listen(log *slog.Logger) {
 			s.poll(defaultPoll)
 			return
 		}
-		s.fired.Store(true)
-		s.ready.Ring()
+		s.fire()
+	}
+}
+
+func (s *signal) forward(interrupts <-chan struct{}) {
+	for {
+		select {
+		case _, isOpen := <-interrupts:
+			if !isOpen {
+				s.poll(defaultPoll)
+				return
+			}
+			s.fire()
+		case <-s.done:
+			return
+		}
 	}
 }
 
@@ -103,7 +142,7 @@ func (s *signal) poll(interval time.Duration) {
 	for {
 		select {
 		case <-ticker.C:
-			s.ready.Ring()
+			s.ready.Notify()
 		case <-s.done:
 			return
 		}
@@ -112,53 +151,36 @@ func (s *signal) poll(interval time.Duration) {
 
 func (s *signal) retry() { s.later.Reset(retryInterval) }
 
-// ring tells a simulated chip that a register was written.
-func (s *signal) ring() {
+// ringDoorbell tells a simulated chip that a register was written.
+func (s *signal) ringDoorbell() {
 	if s.doorbell != nil {
 		s.doorbell.Ring()
 	}
 }
 
 // unmask undoes what a UIO driver does to silence an interrupt. Most take a 1
-// written to the device. uio_pci_generic does not, and leaves it to us to clear
-// Interrupt Disable in the upper byte of the PCI command register.
+// written to the device. uio_pci_generic does not, and leaves it to us.
 func (s *signal) unmask() error {
-	const command, interruptDisable = 4, 1 << 2
-	if s.uio == "" {
+	if s.uio == nil {
 		return nil
 	}
-	var data [4]byte
-	if s.pciConfig == nil {
-		binary.NativeEndian.PutUint32(data[:], 1)
-		_, err := s.interrupt.Write(data[:])
+	if !s.refusesUnmask {
+		var one [uioCountSize]byte
+		binary.NativeEndian.PutUint32(one[:], 1)
+		_, err := s.uio.Write(one[:])
 		if !errors.Is(err, unix.ENOSYS) {
 			return err
 		}
-		s.pciConfig, err = os.OpenFile(s.uio+"/device/config", os.O_RDWR, 0)
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil // not PCI: the driver masks nothing
-		}
-		if err != nil {
-			return err
-		}
+		s.refusesUnmask = true
 	}
-	if _, err := s.pciConfig.ReadAt(data[:2], command); err != nil {
-		return err
+	if s.pci == nil {
+		return nil // the driver masks nothing
 	}
-	data[1] &^= interruptDisable
-	_, err := s.pciConfig.WriteAt(data[:2], command) // qemu 7 misses a write of the upper byte alone
-	return err
+	return s.pci.changeCommand(pciInterruptDisable, 0)
 }
 
-func (s *signal) close() {
+func (s *signal) Close() error {
 	close(s.done)
 	s.later.Stop()
-	for _, line := range []*window.Line{s.interrupt, s.doorbell} {
-		if line != nil {
-			line.Close()
-		}
-	}
-	if s.pciConfig != nil {
-		s.pciConfig.Close()
-	}
+	return s.opened.Close()
 }

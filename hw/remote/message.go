@@ -9,7 +9,7 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
-	"github.com/smad/smad/hw/internal/schema"
+	"github.com/smad/smad/internal/schema"
 )
 
 // This file is version 1 of the protocol, which never changes. The records are

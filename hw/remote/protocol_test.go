@@ -16,9 +16,9 @@ import (
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/attrs/stl"
 	"github.com/smad/smad/hw"
-	"github.com/smad/smad/hw/internal/schema"
 	"github.com/smad/smad/hw/mem"
 	"github.com/smad/smad/internal/peertest"
+	"github.com/smad/smad/internal/schema"
 )
 
 // headerCheck is a C file that compiles only if the header agrees with Go.

@@ -5,7 +5,7 @@ package mapped
 
 import (
 	"fmt"
-	"strings"
+	"io"
 
 	"github.com/smad/smad/agent/daemon"
 	"github.com/smad/smad/hw/regs"
@@ -39,6 +39,9 @@ func (c *Section) Options(s *daemon.Setup) regs.Options {
 		StateFile: s.StateFile,
 		KeepKeys:  s.KeepKeys,
 		Log:       s.Log,
+		Files:     s,
+		Trace:     s.Trace,
+		ShowKeys:  s.ShowKeys,
 	}
 }
 
@@ -47,14 +50,29 @@ func (c *Section) Check(s *daemon.Setup) error {
 	if c.Window == "" {
 		return s.Errorf("[regs] needs a window")
 	}
-	s.ReadsAtStart(s.Path(c.Map))
-	saved, err := regs.CheckMap(s.Path(c.Map))
-	if len(saved) > 0 {
-		fmt.Fprintln(s.Notes, "These settings have no register. They are kept in the state file, and the chip never sees them:")
-		fmt.Fprintln(s.Notes, " ", strings.Join(saved, " "))
+	return Check(s, c.Options(s), s.WantsTransport)
+}
+
+// Check is [Section.Check] for options that a vendor has changed. Only --check
+// refuses a map that cannot work, so that one which has always started still does.
+func Check(s *daemon.Setup, options regs.Options, needsMailbox bool) error {
+	if options.MapText == "" {
+		s.ReadsAtStart(options.Map)
 	}
+	if !s.Strict {
+		if options.MapText != "" {
+			return nil // a user cannot change it, and Open reports what is wrong
+		}
+		_, err := regs.CheckMap(options.Map)
+		return err
+	}
+	unmapped, err := regs.Check(options, needsMailbox)
+	fmt.Fprint(s.Notes, unmapped)
 	return err
 }
+
+// Dump implements daemon.Dumper.
+func (c *Section) Dump(s *daemon.Setup, out io.Writer) error { return regs.Dump(c.Options(s), out) }
 
 // Open implements daemon.Section. The transport is the map's mailbox.
 func (c *Section) Open(s *daemon.Setup) error {

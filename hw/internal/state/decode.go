@@ -10,7 +10,7 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
-	"github.com/smad/smad/hw/internal/schema"
+	"github.com/smad/smad/internal/schema"
 )
 
 var errDamaged = errors.New("it is damaged")
@@ -78,7 +78,7 @@ const (
 func holdsKey(words []string) bool {
 	switch {
 	case len(words) == portWords && words[0] == "port":
-		f := schema.Port.Find(words[2])
+		f := schema.PortMembers.Find(words[2])
 		return f != nil && f.IsKey()
 	case len(words) == tableWords && words[0] == "table":
 		return hw.TableKind(schema.Tables.Number(words[1])) == hw.PKeys
@@ -105,7 +105,7 @@ func (d *Device) decodeLine(words []string) bool {
 
 func (d *Device) decodeNodeField(name, value string) bool {
 	node, _ := d.Node()
-	if !parseField(schema.Node.Find(name), &node, value) {
+	if !parseField(schema.NodeMembers.Find(name), schema.In(&node), value) {
 		return false
 	}
 	d.UpdateNode(func(n *hw.Node) { *n = node })
@@ -118,7 +118,7 @@ func (d *Device) decodePortField(number, name, value string) bool {
 		return false
 	}
 	port, err := d.Port(attrs.PortNum(n))
-	if err != nil || !parseField(schema.Port.Find(name), &port, value) {
+	if err != nil || !parseField(schema.PortMembers.Find(name), schema.In(&port), value) {
 		return false
 	}
 	d.UpdatePort(attrs.PortNum(n), func(p *hw.Port) { *p = port })
@@ -136,7 +136,7 @@ func (d *Device) decodeBlock(kind, rest string) bool {
 }
 
 // parseField stores text in field f of v, and reports whether it could. f may be nil.
-func parseField[T any](f *schema.Field[T], v *T, text string) bool {
+func parseField(f *schema.Member, v schema.Struct, text string) bool {
 	if f == nil || !isSaved(f) {
 		return false
 	}
@@ -154,4 +154,18 @@ func parseField[T any](f *schema.Field[T], v *T, text string) bool {
 	}
 	f.Set(v, value)
 	return true
+}
+
+// PeekValues returns the values in a file that another process may have open. It
+// returns none if it cannot read them.
+func PeekValues(path string) map[string]uint64 {
+	d := Device{values: map[string]uint64{}}
+	data, _ := (&file{path: path}).read()
+	lines, _ := checkedLines(data)
+	for _, line := range lines {
+		if strings.HasPrefix(line, "value ") {
+			d.decodeLine(strings.Fields(line))
+		}
+	}
+	return d.values
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/smad/smad/hw/internal/schema"
+	"github.com/smad/smad/internal/schema"
 )
 
 // Version 1 is lines of text. What it does not list has its power-on value, so
@@ -43,7 +43,7 @@ func (d *Device) epochLine() string { return "epoch " + strconv.Quote(d.options.
 func checksumLine(body []byte) string { return fmt.Sprintf("crc32 %08x\n", crc32.ChecksumIEEE(body)) }
 
 // isSaved reports whether the file keeps a field.
-func isSaved[T any](f *schema.Field[T]) bool {
+func isSaved(f *schema.Member) bool {
 	return f.Config || f.Name == "State" || f.Name == "Phys" || f.Name == "PortStateChange"
 }
 
@@ -55,10 +55,10 @@ func (d *Device) encode(out []byte) []byte {
 	}
 	out = fmt.Appendf(out, "%s%s\n%s\n%s\n", magic, version, d.guidLine(), d.epochLine())
 	node, _ := d.Node()
-	out = appendFields(out, "node", schema.Node, &node, &d.powerOn.node)
+	out = appendFields(out, "node", schema.NodeMembers, schema.In(&node), schema.In(&d.powerOn.node))
 	for n := range d.info.Ports() {
 		port, _ := d.Port(n)
-		out = appendFields(out, fmt.Sprint("port ", uint8(n)), schema.Port, &port, &d.powerOn.ports[n])
+		out = appendFields(out, fmt.Sprint("port ", uint8(n)), schema.PortMembers, schema.In(&port), schema.In(&d.powerOn.ports[n]))
 	}
 	for block, data := range d.Blocks() {
 		out = appendBlock(out, block, data)
@@ -70,7 +70,7 @@ func (d *Device) encode(out []byte) []byte {
 }
 
 // appendFields appends a line for each saved field that has left its power-on value.
-func appendFields[T any](out []byte, prefix string, fields schema.Fields[T], v, powerOn *T) []byte {
+func appendFields(out []byte, prefix string, fields schema.Members, v, powerOn schema.Struct) []byte {
 	for i := range fields {
 		f := &fields[i]
 		if !isSaved(f) || f.Equal(v, powerOn) {

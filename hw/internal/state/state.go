@@ -168,8 +168,13 @@ func (d *Device) change(n attrs.PortNum, apply func() error) error {
 // ResetPort returns an existing port's settings and tables to their power-on
 // values, from the hardware's side.
 func (d *Device) ResetPort(n attrs.PortNum) {
-	d.Device.ResetPort(n)
 	d.UpdatePort(n, func(p *hw.Port) { p.PortConfig = d.powerOn.ports[n].PortConfig })
+	blank := mem.New(d.info, 0)
+	for block, data := range d.Blocks() {
+		if block.Port == n && blank.ReadTable(block.Table, block.Offset, data) == nil {
+			_ = d.Device.WriteTable(block.Table, block.Offset, data) // it was read
+		}
+	}
 	d.DropTables(func(t hw.Table) bool { return t.Port == n })
 }
 

@@ -1,218 +1,217 @@
 package layout
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/smad/smad/attrs"
-	"github.com/smad/smad/hw/internal/schema"
-	"github.com/smad/smad/hw/regs/internal/window"
+	"github.com/smad/smad/hw"
+	"github.com/smad/smad/internal/schema"
 )
 
-// Block is the registers that hold the fields of a T, once or once for each
-// port. It reads each word once, so fields of one word are seen together.
-type Block[T any] struct {
-	place
-	name      string
-	registers []register[T]
-	constants []*schema.Field[T]
-	constant  T
+// Block is the registers that hold the fields of a T.
+type Block[T any] struct{ block }
 
-	words    []uint32 // offsets from the block's start
-	old, now []uint32 // room for their contents
-}
-
-// place says where each copy of a block or table starts.
-type place struct {
-	base, stride uint32
-	first, last  attrs.PortNum
-}
-
-func (p *place) start(n attrs.PortNum) uint32 { return p.base + uint32(n-p.first)*p.stride }
-
-// Covers reports whether there is a copy for port n.
-func (p *place) Covers(n attrs.PortNum) bool { return n >= p.first && n <= p.last }
-
-type register[T any] struct {
-	*schema.Field[T]
-	coding
-	width  uint
-	pieces []piece // a row of bytes has one for each byte
-}
-
-// piece is the part of a value, from bit from up, that lies in one word.
-type piece struct {
-	word        int
-	mask        uint32
-	shift, from uint8
-}
-
-func (p piece) get(words []uint32) uint64 { return uint64(words[p.word]&p.mask>>p.shift) << p.from }
-
-func (p piece) put(words []uint32, raw uint64) {
-	words[p.word] = words[p.word]&^p.mask | uint32(raw>>p.from)<<p.shift&p.mask
-}
-
-// Name returns the name of the block's section.
-func (b *Block[T]) Name() string { return b.name }
-
-// Has reports whether the field of that name is in a register.
-func (b *Block[T]) Has(name string) bool {
-	return slices.ContainsFunc(b.registers, func(r register[T]) bool { return r.Name == name })
-}
+// Preset gives v the map's constants.
+func (b *Block[T]) Preset(v *T) { b.preset(schema.In(v)) }
 
 // Overlay copies the fields that are in registers, and that pick chooses.
-func (b *Block[T]) Overlay(dst, src *T, pick func(*schema.Field[T]) bool) {
+func (b *Block[T]) Overlay(dst, src *T, pick Pick) { b.overlay(schema.In(dst), schema.In(src), pick) }
+
+// Read fills in the fields of v that port n's copy of the block holds. It does
+// all that it can even if it returns an error.
+func (b *Block[T]) Read(io *IO, n attrs.PortNum, v *T) error { return b.read(io, n, schema.In(v)) }
+
+// Check fails with hw.ErrInvalid unless the registers can hold the fields that pick chooses.
+func (b *Block[T]) Check(v *T, pick Pick) error { return b.check(schema.In(v), pick) }
+
+// Write stores the fields that pick chooses. It leaves the other bits of a word
+// as they are, skips words that would not change, and writes nothing if a value
+// does not fit.
+func (b *Block[T]) Write(io *IO, n attrs.PortNum, v *T, pick Pick) error {
+	return b.write(io, n, schema.In(v), pick)
+}
+
+// block is the registers that hold the fields of a struct, once or once for each
+// port. It reads each word once, so fields of one word are seen together.
+type block struct {
+	place
+	registers []register
+	constants []constant
+	forGo     []*schema.Member
+
+	words     []*word
+	readWords []*word // all but those that hold only second copies
+}
+
+// constant is a field that the map gives a value.
+type constant struct {
+	*schema.Member
+	number uint64
+	text   string // for a row of bytes
+}
+
+// register is where one field of a struct is.
+type register struct {
+	*schema.Member
+	value *Value  // of a number or a flag
+	bytes []piece // of a row of bytes: one for each
+
+	// A count of violations may be wider than its field, and stops at the field's largest value.
+	isCount bool
+	mode    hw.CounterMode
+}
+
+// Pick chooses fields.
+type Pick func(*schema.Member) bool
+
+// All picks every field.
+func All(*schema.Member) bool { return true }
+
+// Config picks the fields that the agent writes.
+func Config(f *schema.Member) bool { return f.Config }
+
+func (b *block) find(name string) *register {
 	for i := range b.registers {
-		if f := b.registers[i].Field; pick(f) {
+		if b.registers[i].Name == name {
+			return &b.registers[i]
+		}
+	}
+	return nil
+}
+
+// Has reports whether the field of that name is in a register.
+func (b *block) Has(name string) bool { return b.find(name) != nil }
+
+// Provides reports whether the field of that name is in a register, or left to Go.
+func (b *block) Provides(name string) bool {
+	return b.Has(name) || slices.ContainsFunc(b.forGo, func(f *schema.Member) bool { return f.Name == name })
+}
+
+func (b *block) isEmpty() bool { return b.registers == nil && b.constants == nil && b.forGo == nil }
+
+func (b *block) overlay(dst, src schema.Struct, pick Pick) {
+	for i := range b.registers {
+		if f := b.registers[i].Member; pick(f) {
 			f.Copy(dst, src)
 		}
 	}
 }
 
-// Preset gives v the map's constants.
-func (b *Block[T]) Preset(v *T) {
-	for _, f := range b.constants {
-		f.Copy(v, &b.constant)
+func (b *block) preset(v schema.Struct) {
+	for _, c := range b.constants {
+		if c.IsBytes() {
+			clear(c.Bytes(v))
+			copy(c.Bytes(v), c.text)
+		} else {
+			c.Set(v, c.number)
+		}
 	}
 }
 
-// Read fills in the fields of v that port n's copy of the block holds. It does
-// all that it can even if it returns an error.
-func (b *Block[T]) Read(w *window.Window, n attrs.PortNum, v *T) (err error) {
-	b.load(w, n)
+func (b *block) read(io *IO, n attrs.PortNum, v schema.Struct) error {
+	for _, w := range b.readWords {
+		w.loaded = io.load(w, Copy{Port: n})
+	}
+	var err error
 	for i := range b.registers {
-		r := &b.registers[i]
-		if r.IsBytes() {
-			for j, p := range r.pieces {
-				r.Bytes(v)[j] = byte(p.get(b.now))
-			}
-			continue
-		}
-		var raw uint64
-		for _, p := range r.pieces {
-			raw |= p.get(b.now)
-		}
-		if value, ok := r.decode(raw); ok && value>>r.Bits() == 0 {
-			r.Set(v, value)
-		} else {
-			err = fmt.Errorf("register %s.%s reads %#x, which the map does not explain", b.name, r.Name, raw)
+		if problem := b.registers[i].decode(v); problem != nil {
+			err = problem
 		}
 	}
 	return err
 }
 
-func (b *Block[T]) load(w *window.Window, n attrs.PortNum) {
-	start := b.start(n)
-	for i, at := range b.words {
-		b.now[i] = w.Load(start + at)
-	}
-}
-
-// Write stores the fields that pick chooses. It leaves the other bits of a word
-// as they read, skips words that would not change, and writes nothing if a value
-// does not fit.
-func (b *Block[T]) Write(w *window.Window, n attrs.PortNum, v *T, pick func(*schema.Field[T]) bool) error {
-	b.load(w, n)
-	copy(b.old, b.now)
-	if err := b.Encode(v, pick); err != nil {
-		return err
-	}
-	for i, at := range b.words {
-		if b.now[i] != b.old[i] {
-			w.Store(b.start(n)+at, b.now[i])
+// decode sets the register's field of v from the words as they were last loaded.
+func (r *register) decode(v schema.Struct) error {
+	if r.bytes != nil {
+		bytes := r.Bytes(v)
+		for i := range r.bytes {
+			bytes[i] = byte(r.bytes[i].get())
 		}
+		return nil
 	}
+	first := &r.value.copies[0]
+	raw := first.get()
+	value, ok := first.decode(raw)
+	largest := ones(uint(r.Bits()))
+	if r.isCount {
+		value = min(value, largest)
+	}
+	if !ok || value > largest {
+		return r.value.unexplained(raw)
+	}
+	r.Set(v, value)
 	return nil
 }
 
-// Post stores all of v without reading anything, and then raises flag. Other
-// bits of those words are written as 0.
-func (b *Block[T]) Post(w *window.Window, n attrs.PortNum, v *T, flag Flag) error {
-	clear(b.now)
-	if err := b.Encode(v, All); err != nil {
-		return err
-	}
-	last := flag.mask
-	for i, at := range b.words {
-		if flag.Exists() && at == flag.at {
-			last |= b.now[i]
-		} else {
-			w.Store(b.start(n)+at, b.now[i])
-		}
-	}
-	if w.Fence(); flag.Exists() {
-		w.Store(b.start(n)+flag.at, last)
-	}
-	return nil
-}
-
-// Encode reports whether the registers can hold the fields that pick chooses.
-func (b *Block[T]) Encode(v *T, pick func(*schema.Field[T]) bool) error {
+func (b *block) check(v schema.Struct, pick Pick) error {
 	for i := range b.registers {
-		switch r := &b.registers[i]; {
-		case !pick(r.Field):
-		case r.IsBytes():
-			for j, p := range r.pieces {
-				p.put(b.now, uint64(r.Bytes(v)[j]))
-			}
-		default:
-			raw, ok := r.encode(r.Get(v))
-			if !ok || raw>>r.width != 0 {
-				return fmt.Errorf("register %s.%s has no code or no room for the value", b.name, r.Name)
-			}
-			for _, p := range r.pieces {
-				p.put(b.now, raw)
-			}
+		r := &b.registers[i]
+		if r.value == nil || !pick(r.Member) {
+			continue
+		}
+		if err := r.value.check(r.Get(v)); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// All picks every field.
-func All[T any](*schema.Field[T]) bool { return true }
-
-// Config picks the fields that the agent writes.
-func Config[T any](f *schema.Field[T]) bool { return f.Config }
-
-// Flag is one bit of a block, for a handshake. One that the map lacks is the
-// zero value: it reads as clear, and ignores writes.
-type Flag struct {
-	block    *place
-	at, mask uint32
+func (b *block) stage(v schema.Struct, pick Pick) error {
+	if err := b.check(v, pick); err != nil {
+		return err
+	}
+	for i := range b.registers {
+		r := &b.registers[i]
+		if !pick(r.Member) {
+			continue
+		}
+		if r.value != nil {
+			r.value.stage(r.Get(v))
+		}
+		for j := range r.bytes {
+			r.bytes[j].stage(uint64(r.Bytes(v)[j]))
+		}
+	}
+	return nil
 }
 
-// Exists reports whether the map has the flag.
-func (f Flag) Exists() bool { return f.mask != 0 }
-
-// IsSet reads the flag of port n. What is read afterwards is at least as new.
-func (f Flag) IsSet(w *window.Window, n attrs.PortNum) bool {
-	if !f.Exists() {
-		return false
+func (b *block) write(io *IO, n attrs.PortNum, v schema.Struct, pick Pick) error {
+	if err := b.stage(v, pick); err != nil {
+		return err
 	}
-	set := w.Load(f.block.start(n)+f.at)&f.mask != 0
-	w.Fence()
-	return set
+	for _, w := range b.words {
+		io.update(w, Copy{Port: n})
+	}
+	return nil
 }
 
-// Set changes the flag, after all that was written before, and leaves the rest
-// of its word as it reads.
-func (f Flag) Set(w *window.Window, n attrs.PortNum, on bool) {
-	if !f.Exists() {
-		return
+// only returns a block with one of b's registers.
+func (b *block) only(name string) block {
+	part := block{place: b.place}
+	if r := b.find(name); r != nil {
+		part.add(*r)
 	}
-	w.Fence()
-	word := w.Load(f.block.start(n)+f.at) &^ f.mask
-	if on {
-		word |= f.mask
-	}
-	w.Store(f.block.start(n)+f.at, word)
+	return part
 }
 
-// Strike writes a 1 to the flag, and 0 to the rest of its word.
-func (f Flag) Strike(w *window.Window) {
-	if f.Exists() {
-		w.Fence()
-		w.Store(f.block.base+f.at, f.mask)
+func (b *block) add(r register) {
+	b.registers = append(b.registers, r)
+	b.addWords(r.bytes, true)
+	if r.value != nil {
+		for i, f := range r.value.copies {
+			b.addWords(f.pieces, i == 0)
+		}
+	}
+}
+
+func (b *block) addWords(pieces []piece, isRead bool) {
+	for _, p := range pieces {
+		if !slices.Contains(b.words, p.word) {
+			b.words = append(b.words, p.word)
+		}
+		if isRead && !slices.Contains(b.readWords, p.word) {
+			b.readWords = append(b.readWords, p.word)
+		}
 	}
 }

@@ -1,44 +1,104 @@
 package layout
 
 import (
+	"fmt"
+	"reflect"
+	"slices"
+
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
-	"github.com/smad/smad/hw/internal/schema"
-	"github.com/smad/smad/hw/regs/internal/window"
+	"github.com/smad/smad/internal/schema"
 )
 
-// Request is registers by which the driver hands something to the chip. It fills
-// them in and raises Start. The chip has finished once Start and Busy read 0.
+// Request is registers by which the driver hands a T to the chip.
 type Request[T any] struct {
 	Block[T]
-	Start, Busy, Failed Flag
-	Overdue             bool // for the driver: it has given up waiting
+	Asking
+}
+
+// Post writes all of v, and last the word that starts the request.
+func (q *Request[T]) Post(io *IO, n attrs.PortNum, v *T) error {
+	return q.post(io, n, &q.block, schema.In(v))
+}
+
+// Asking is the handshake of a Request. The driver fills the registers in and
+// raises Start. The chip has finished once Start and Busy read 0.
+type Asking struct {
+	Section                      string
+	Start, Busy                  Field
+	Failed, Invalid, Unsupported Field
+	// Code is a command's code if there is no Start. Writing it starts the command.
+	Code Field
+
+	Overdue bool // for the driver: it has given up waiting
 }
 
 // Idle reports whether the chip has finished the last request.
-func (r *Request[T]) Idle(w *window.Window, n attrs.PortNum) bool {
-	return !r.Start.IsSet(w, n) && !r.Busy.IsSet(w, n)
+func (q *Asking) Idle(io *IO, n attrs.PortNum) bool {
+	return !q.Start.IsSet(io, n) && !q.Busy.IsSet(io, n) && !io.pending(&q.Code, Copy{Port: n})
 }
 
-// Offer is registers by which the chip hands something to the driver. It fills
-// them in and raises Ready. The driver gives them back by writing a 1 to Done,
-// or else by clearing Ready. Done may be the same bit as Ready.
+func (q *Asking) post(io *IO, n attrs.PortNum, b *block, v schema.Struct) error {
+	if err := b.stage(v, All); err != nil {
+		return err
+	}
+	trigger := &q.Code
+	if q.Start.Exists() {
+		trigger = &q.Start
+		q.Start.stage(1)
+	}
+	c := Copy{Port: n}
+	for _, w := range b.words {
+		if w != trigger.word() {
+			io.post(w, c)
+		}
+	}
+	io.Fence()
+	io.post(trigger.word(), c)
+	return nil
+}
+
+// Result returns what the chip says of a request that it has finished.
+func (q *Asking) Result(io *IO, n attrs.PortNum) error {
+	switch {
+	case q.Invalid.IsSet(io, n):
+		return fmt.Errorf("[%s]: %w", q.Section, hw.ErrInvalid)
+	case q.Unsupported.IsSet(io, n):
+		return fmt.Errorf("[%s]: %w", q.Section, hw.ErrUnsupported)
+	case q.Failed.IsSet(io, n):
+		return fmt.Errorf("the chip reports that [%s] failed", q.Section)
+	}
+	return nil
+}
+
+// Offer is registers by which the chip hands a T to the driver.
 type Offer[T any] struct {
 	Block[T]
-	Ready, Done Flag
+	Offering
+}
+
+// Offering is the handshake of an Offer. The chip fills the registers in and
+// raises Ready. The driver gives them back by writing a 1 to Done, or else by
+// clearing Ready. Done may be the same bit as Ready.
+type Offering struct {
+	Ready, Done Field
+}
+
+// IsGivenBack reports whether the driver has written a Done of its own, which
+// the chip has yet to see.
+func (o *Offering) IsGivenBack(io *IO) bool {
+	return !o.Done.SameAs(&o.Ready) && o.Done.IsSet(io, 0)
 }
 
 // Waiting reports whether something is offered that was not given back.
-func (o *Offer[T]) Waiting(w *window.Window) bool {
-	return (o.Done == o.Ready || !o.Done.IsSet(w, 0)) && o.Ready.IsSet(w, 0)
-}
+func (o *Offering) Waiting(io *IO) bool { return !o.IsGivenBack(io) && o.Ready.IsSet(io, 0) }
 
 // Release gives the registers back to the chip.
-func (o *Offer[T]) Release(w *window.Window) {
+func (o *Offering) Release(io *IO) {
 	if o.Done.Exists() {
-		o.Done.Strike(w)
+		o.Done.Strike(io, 0)
 	} else {
-		o.Ready.Set(w, 0, false)
+		o.Ready.Set(io, 0, false)
 	}
 }
 
@@ -54,94 +114,90 @@ type Access struct {
 	Write                 bool
 }
 
-// Envelope is what travels with a MAD. The fields mean what they do in hw.Packet.
-type Envelope struct {
-	Length     uint16
-	SLID, DLID attrs.LID
-	PKey       attrs.PKey
-	SL         uint8
-	Port       attrs.PortNum
-	Local      bool
-}
-
-// Seal returns the envelope of a packet.
-func Seal(p *hw.Packet) Envelope {
-	return Envelope{uint16(len(p.MAD)), p.SLID, p.DLID, p.PKey, p.SL, p.Port, p.Local}
-}
-
-// Unseal reads the packet in a block and its buffer into p, whose MAD has a
-// capacity of attrs.MaxMADSize. One that is longer than the buffer comes out
-// empty, and is dropped like any other that is malformed.
-func Unseal(w *window.Window, b *Block[Envelope], buffer *Row, p *hw.Packet) {
-	e := Envelope{Length: attrs.MADSize, PKey: attrs.DefaultPKey}
-	if b.Read(w, 0, &e) != nil || int(e.Length) > buffer.Size {
-		e.Length = 0
-	}
-	*p = hw.Packet{MAD: p.MAD[:e.Length], SLID: e.SLID, DLID: e.DLID, PKey: e.PKey, SL: e.SL, Port: e.Port, Local: e.Local}
-	_ = buffer.Read(Direct{w}, 0, p.MAD) // the window has no errors
-}
-
 func (m *Map) readHandshakes(root section) {
-	r := begin(m, root.table("interrupt"), &m.Interrupt.Block, false)
-	m.Interrupt.Enable, m.Interrupt.Acknowledge = r.flag("Enable", true), r.flag("Acknowledge", true)
-	r.finish()
+	m.readCommand(m.portReader(root.table("command")))
 
-	r = begin(m, root.table("command"), &m.Command.Block, true)
-	r.need("Code")
-	m.Command.read(r)
-	if r.values != nil && m.Command.stride == 0 && m.ports > 1 && !m.Command.Has("Port") {
-		r.failAt(r.path, "needs a Port register or a stride")
+	r := m.reader(root.table("indirect"))
+	r.require("Address", "Data", "Write", "Start")
+	m.Indirect.parse(r, &m.Indirect.block, schema.MembersOf[Access]())
+
+	r = m.reader(root.table("event"))
+	r.require("Kind", "Port", "Ready")
+	m.Event.parse(r, &m.Event.block, schema.MembersOf[hw.Event]())
+}
+
+func (m *Map) readCommand(r reader) {
+	for _, e := range r.list("go") {
+		command := r.value(e, valueType{Type: reflect.TypeFor[hw.Command](), bits: 8})
+		m.goCommands = append(m.goCommands, hw.Command(command))
+		m.forGo = append(m.forGo, join(r.path, "go"))
 	}
+	if m.goCommands == nil {
+		r.require("Code")
+	}
+	q := &m.Command
+	q.parse(r, &q.block, schema.MembersOf[Command]())
+	code := q.find("Code")
+	if code == nil {
+		return
+	}
+	if !q.Start.Exists() {
+		q.Code = code.value.copies[0].Field
+	}
+	if q.stride == 0 && m.ports > 1 && !q.Has("Port") {
+		r.fail("needs a Port register or a stride")
+	}
+}
 
-	r = begin(m, root.table("indirect"), &m.Indirect.Block, false)
-	r.need("Address", "Data", "Write", "Start")
-	m.Indirect.read(r)
+// HasCode reports whether the registers can carry a command.
+func (m *Map) HasCode(c hw.Command) bool {
+	code := m.Command.find("Code")
+	return code != nil && code.value.check(uint64(c)) == nil
+}
 
-	r = begin(m, root.table("event"), &m.Event.Block, false)
-	r.need("Kind", "Port", "Ready")
-	m.Event.read(r)
+// HasCommand reports whether the registers or a program can carry a command out.
+func (m *Map) HasCommand(c hw.Command) bool { return m.HasCode(c) || slices.Contains(m.goCommands, c) }
 
-	r = begin(m, root.table("receive"), &m.Receive.Block, false)
-	r.need("MAD", "SLID", "DLID", "Port", "Ready")
-	m.ReceiveMAD = r.buffer(false)
-	m.Receive.read(r)
+// HasEvent reports whether the chip's queue can carry a kind of event.
+func (m *Map) HasEvent(kind hw.EventKind) bool {
+	code := m.Event.find("Kind")
+	return code != nil && code.value.check(uint64(kind)) == nil
+}
 
-	t := begin(m, root.table("transmit"), &m.Transmit.Block, false)
-	t.need("MAD", "SLID", "DLID", "Port", "Start")
-	m.TransmitMAD = t.buffer(true)
-	m.Transmit.read(t)
-	for _, half := range []reader{r, t} {
-		if half.values != nil && (r.values == nil || t.values == nil) {
-			half.failAt(half.path, "is half a mailbox, which has both [receive] and [transmit]")
+func (q *Asking) parse(r reader, b *block, fields schema.Members) {
+	q.Section = r.path
+	q.Start = r.flag("Start", use{role: request})
+	q.Busy = r.flag("Busy", use{role: status})
+	q.Failed = r.flag("Failed", use{role: status})
+	q.Invalid = r.flag("Invalid", use{role: status})
+	q.Unsupported = r.flag("Unsupported", use{role: status})
+	blockReader{reader: r, block: b, fields: fields, role: request}.read()
+}
+
+func (o *Offering) parse(r reader, b *block, fields schema.Members) {
+	o.Done = r.flag("Done", use{role: request})
+	claimed := len(r.m.claims)
+	if o.Done.Exists() {
+		o.Ready = r.flag("Ready", use{role: status})
+	} else {
+		o.Ready = r.flag("Ready", use{role: setting})
+	}
+	if o.Done.Exists() && o.Ready.SameAs(&o.Done) {
+		r.m.claims = r.m.claims[:claimed]
+		r.m.claims[claimed-1].clears = o.Done.word()
+	}
+	blockReader{reader: r, block: b, fields: fields}.read()
+}
+
+// hideIndirectSecrets keeps a key out of traces on its way to an indirect table.
+func (m *Map) hideIndirectSecrets() {
+	data := m.Indirect.find("Data")
+	if data == nil || !m.hasIndirectSecret {
+		return
+	}
+	for _, c := range m.claims {
+		if c.word == data.value.copies[0].word() {
+			c.secret = true
 		}
 	}
-}
-
-func (q *Request[T]) read(r reader) {
-	q.Start, q.Busy, q.Failed = r.flag("Start", true), r.flag("Busy", false), r.flag("Failed", false)
-	fields(r, &q.Block, schema.Of[T](), All, false)
-}
-
-func (o *Offer[T]) read(r reader) {
-	o.Done = r.flag("Done", true)
-	claimed := len(r.claims)
-	if o.Ready = r.flag("Ready", !o.Done.Exists()); o.Ready == o.Done {
-		r.claims = r.claims[:claimed] // a bit that is cleared by writing 1
-	}
-	fields(r, &o.Block, schema.Of[T](), none, false)
-}
-
-// buffer takes the key MAD.
-func (r reader) buffer(written bool) Row {
-	s := r.table("MAD")
-	if s.values == nil {
-		return Row{}
-	}
-	at := s.at()
-	row := Row{packing: r.m.packing(s, false), start: r.place.base + at, Size: int(s.number("size", 4, attrs.MaxMADSize))}
-	if s.finish(); row.Size < attrs.MADSize {
-		s.failAt(s.path, "needs a size of at least %d", attrs.MADSize)
-	}
-	r.claim(s.path, at, uint32(row.Size), allBits, written)
-	return row
 }

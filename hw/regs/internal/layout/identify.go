@@ -2,144 +2,182 @@ package layout
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
-	"github.com/smad/smad/hw/internal/schema"
 	"github.com/smad/smad/hw/mem"
-	"github.com/smad/smad/hw/regs/internal/window"
+	"github.com/smad/smad/internal/schema"
 )
+
+// Identity is what a chip is.
+type Identity struct {
+	hw.Info
+	Counts bool // it has the map's counters
+}
 
 // Identify reads what the chip is. It leaves out what the map has no registers
 // for, and fails if the rest does not fit in the map.
-func (m *Map) Identify(w *window.Window) (hw.Info, error) {
-	var info hw.Info
-	var flags features
-	m.info.Preset(&info)
+func (m *Map) Identify(io *IO) (Identity, error) {
+	var id Identity
+	flags := features{countersFeature: true}
+	m.info.Preset(&id.Info)
 	m.features.Preset(&flags)
-	if err := errors.Join(m.info.Read(w, 0, &info), m.features.Read(w, 0, &flags)); err != nil {
-		return info, err
+	if err := errors.Join(m.info.Read(io, 0, &id.Info), m.features.Read(io, 0, &flags)); err != nil {
+		return id, err
 	}
-	for bit, on := range flags {
+	for bit, on := range flags[:countersFeature] {
 		if on {
-			info.Features |= 1 << bit
+			id.Features |= 1 << bit
 		}
 	}
-	m.trim(&info)
-	if err := info.Validate(); err != nil {
-		return info, m.misfit("info", "describes no usable device: %v", err)
+	id.Counts = flags[countersFeature] && m.Counters.set != nil
+	m.trimFeatures(&id.Info)
+	m.trimCapacities(&id.Info)
+	if err := id.Validate(); err != nil {
+		return id, m.errorAt("info", "describes no usable device: %v", err)
 	}
-	return info, m.fit(&info)
+	m.fitPorts(&id.Info)
+	m.fitTables(&id.Info)
+	return id, m.source.takeProblems()
 }
 
 // Announce writes what Identify reads, as a chip does.
-func (m *Map) Announce(w *window.Window, info hw.Info) error {
-	var flags features
-	for bit := range flags {
-		flags[bit] = info.Has(1 << bit)
+func (m *Map) Announce(io *IO, id Identity) error {
+	flags := features{countersFeature: id.Counts}
+	for bit := range countersFeature {
+		flags[bit] = id.Has(1 << bit)
 	}
-	return errors.Join(m.info.Write(w, 0, &info, All), m.features.Write(w, 0, &flags, All))
+	return errors.Join(m.info.Write(io, 0, &id.Info, All), m.features.Write(io, 0, &flags, All))
 }
 
 // PowerOn returns the device that holds what the registers do not, as it is at
-// power-on: with the chip's abilities, and the map's constants.
-func (m *Map) PowerOn(w *window.Window, info hw.Info) (*mem.Device, error) {
+// power-on: with the chip's abilities, and the map's constants. A code that the
+// map does not explain is left for a read of that port to report.
+func (m *Map) PowerOn(io *IO, info hw.Info) *mem.Device {
 	var node hw.Node
 	m.Node.Preset(&node)
-	err := m.Node.Read(w, 0, &node)
+	_ = m.Node.Read(io, 0, &node)
 	d := mem.New(info, node.GUID)
 	d.UpdateNode(m.Node.Preset)
 	for n := range info.Ports() {
-		d.UpdatePort(n, func(p *hw.Port) {
-			m.Port(n).Preset(p)
-			err = errors.Join(err, m.Port(n).Read(w, n, p))
-		})
+		block := m.Port(n)
+		d.UpdatePort(n, block.Preset)
+		d.UpdatePort(n, func(p *hw.Port) { _ = block.Read(io, n, p) })
 		d.ResetPort(n)
-		d.UpdatePort(n, m.Port(n).Preset)
+		d.UpdatePort(n, block.Preset)
 	}
-	return d, err
+	m.Label(d)
+	return d
 }
 
-// trim takes away what the chip could not be told to do.
-func (m *Map) trim(i *hw.Info) {
-	has := func(k hw.TableKind) bool { return m.tables[k] != nil }
-	for feature, possible := range map[hw.Features]bool{
-		hw.SLMapping:         has(hw.SLtoVL) || has(hw.SLtoSC),
-		hw.LED:               m.Node.Has("LED") || m.port.Has("LED"),
-		hw.FEC:               m.port.Has("FECActive"),
-		hw.EnforceInbound:    m.port.Has("EnforceInbound") && has(hw.PKeys),
-		hw.EnforceOutbound:   m.port.Has("EnforceOutbound") && has(hw.PKeys),
-		hw.FilterRawInbound:  m.port.Has("FilterRawInbound"),
-		hw.FilterRawOutbound: m.port.Has("FilterRawOutbound"),
-		hw.ReceiveVLMapping:  has(hw.SCtoVLr),
-		hw.ExtendedSCtoSC:    has(hw.SCtoSCExtended),
-	} {
-		if !possible {
+// Label gives a device the map's labels.
+func (m *Map) Label(d *mem.Device) {
+	for n, label := range m.labels {
+		_ = d.WriteTable(hw.Table{Kind: hw.Hierarchy, Port: n}, 0, label[:]) // the chip may lack the port
+	}
+}
+
+// trimFeatures takes away what the chip could not be told to do.
+func (m *Map) trimFeatures(i *hw.Info) {
+	has := m.HasTable
+	possible := map[hw.Features]bool{
+		hw.SLMapping:            has(hw.SLtoVL) || has(hw.SLtoSC),
+		hw.LED:                  m.Node.Provides("LED") || m.port.Provides("LED"),
+		hw.FEC:                  m.port.Provides("FECActive"),
+		hw.EnforceInbound:       m.port.Provides("EnforceInbound") && has(hw.PKeys),
+		hw.EnforceOutbound:      m.port.Provides("EnforceOutbound") && has(hw.PKeys),
+		hw.FilterRawInbound:     m.port.Provides("FilterRawInbound"),
+		hw.FilterRawOutbound:    m.port.Provides("FilterRawOutbound"),
+		hw.ReceiveVLMapping:     has(hw.SCtoVLr),
+		hw.ExtendedSCtoSC:       has(hw.SCtoSCExtended),
+		hw.CongestionManagement: has(hw.SwitchCongestion) || has(hw.CACongestion),
+	}
+	for feature, isPossible := range possible {
+		if !isPossible {
 			i.Features &^= feature
 		}
 	}
-	for capacity, kind := range map[string]hw.TableKind{
-		"GUIDCap": hw.GUIDs, "PartitionCap": hw.PKeys, "PartitionEnforcementCap": hw.PKeys,
-		"VLArbLowCap": hw.VLArbLow, "VLArbHighCap": hw.VLArbHigh, "VLArbPreemptCap": hw.VLArbPreempt,
-		"LinearCap": hw.Linear, "RandomCap": hw.Random, "MulticastCap": hw.Multicast,
-		"PortGroupCap": hw.PortGroups, "PortGroupForwardingCap": hw.PortGroupForwarding, "CongestionTableCap": hw.CongestionControl,
-	} {
-		if !has(kind) {
+}
+
+// capacities gives the table that each capacity of hw.Info counts.
+var capacities = map[string]hw.TableKind{
+	"GUIDCap":                 hw.GUIDs,
+	"PartitionCap":            hw.PKeys,
+	"PartitionEnforcementCap": hw.PKeys,
+	"VLArbLowCap":             hw.VLArbLow,
+	"VLArbHighCap":            hw.VLArbHigh,
+	"VLArbPreemptCap":         hw.VLArbPreempt,
+	"LinearCap":               hw.Linear,
+	"RandomCap":               hw.Random,
+	"MulticastCap":            hw.Multicast,
+	"PortGroupCap":            hw.PortGroups,
+	"PortGroupForwardingCap":  hw.PortGroupForwarding,
+	"CongestionTableCap":      hw.CongestionControl,
+	"HierarchyCap":            hw.Hierarchy,
+}
+
+// trimCapacities takes away the tables that the map lacks.
+func (m *Map) trimCapacities(i *hw.Info) {
+	for capacity, kind := range capacities {
+		if !m.HasTable(kind) {
 			schema.Info.Find(capacity).Set(i, 0)
 		}
 	}
 	// Every end port has its own GUID and the default partition.
-	i.GUIDCap, i.PartitionCap = max(i.GUIDCap, 1), max(i.PartitionCap, 1)
+	i.GUIDCap = max(i.GUIDCap, 1)
+	i.PartitionCap = max(i.PartitionCap, 1)
+	if m.labels != nil {
+		i.HierarchyCap = 1
+	}
 }
 
-func (m *Map) fit(i *hw.Info) error {
-	isSwitch := i.Type == attrs.Switch
-	switch {
-	case i.NumPorts > m.ports:
-		return m.misfit("ports", "is %d, but the chip has %d", m.ports, i.NumPorts)
-	case !m.port.Covers(i.NumPorts):
-		return m.misfit("port", "has no registers for port %d: see stride and first-port", i.NumPorts)
-	case isSwitch && !m.port.Covers(0) && m.port0.constants == nil && m.port0.registers == nil:
-		return m.misfit("port", "starts at port 1, so a switch needs a [port0] section")
-	case isSwitch && i.Features&(hw.EnhancedPort0|hw.OmniPath) != 0 && !m.Port(0).Has("State"):
-		return m.misfit("port0", "needs a State register for EnhancedPort0 or OmniPath")
-	case !m.port.Has("State"):
-		return m.misfit("port", "needs a register for State, not a constant")
-	case m.Command.stride != 0 && !m.Command.Covers(i.FirstPort()):
-		return m.misfit("command", "has no registers for port %d", i.FirstPort())
-	case i.Has(hw.OmniPath) && m.ReceiveMAD.Size != 0 && (!m.Receive.Has("Length") || !m.Transmit.Has("Length")):
-		return m.misfit("receive", "and [transmit] need a Length on Omni-Path")
+func (m *Map) fitPorts(i *hw.Info) {
+	fail := m.source.failAt
+	if i.NumPorts > m.ports {
+		fail("ports", "is %d, but the chip has %d", m.ports, i.NumPorts)
+	} else if !m.port.Covers(i.NumPorts) {
+		fail("port", "has no registers for port %d: see stride and first-port", i.NumPorts)
 	}
+	if !m.port.Provides("State") {
+		fail("port", "needs a register for State, not a constant")
+	}
+	if i.Type == attrs.Switch {
+		hasStates := i.Has(hw.EnhancedPort0) || i.Has(hw.OmniPath)
+		if !m.port.Covers(0) && m.port0.isEmpty() {
+			fail("port", "starts at port 1, so a switch needs a [port0] section")
+		} else if hasStates && !m.Port(0).Provides("State") {
+			fail("port0", "needs a State register for EnhancedPort0 or OmniPath")
+		}
+	}
+	if m.Version == 1 || i.HasLink(i.FirstPort()) || m.Latches {
+		if m.Command.stride != 0 && !m.Command.Covers(i.FirstPort()) {
+			fail("command", "has no registers for port %d", i.FirstPort())
+		}
+	}
+	hasLengths := m.Receive.Has("Length") && m.Transmit.Has("Length")
+	if i.Has(hw.OmniPath) && m.HasMailbox() && !hasLengths {
+		fail("receive", "and [transmit] need a Length on Omni-Path")
+	}
+}
+
+// fitTables reports the first misfit of each kind of table.
+func (m *Map) fitTables(i *hw.Info) {
+	var failed hw.TableKind
 	for t, size := range i.Tables() {
-		switch all := m.tables[t.Kind]; {
-		case all == nil || t.Port < all.first:
+		all := m.tables[t.Kind]
+		if all == nil || all.forGo || t.Port < all.first || t.Kind == failed {
+			continue
+		}
+		switch {
 		case !all.Covers(t.Port):
-			return m.misfit(all.path, "has no table for port %d: see port-stride and first-port", t.Port)
+			m.source.failAt(all.path, "has no table for port %d: see port-stride and first-port", t.Port)
 		case uint32(t.Index) >= all.indexes:
-			return m.misfit(all.path, "has %d indexes, but the chip needs more", all.indexes)
+			m.source.failAt(all.path, "has %d indexes, but the chip needs more", all.indexes)
 		case size > all.Size:
-			return m.misfit(all.path, "has %d bytes, but the chip's capacity needs %d", all.Size, size)
+			m.source.failAt(all.path, "has %d bytes, but the chip's capacity needs %d", all.Size, size)
+		default:
+			continue
 		}
+		failed = t.Kind
 	}
-	return nil
-}
-
-func (m *Map) misfit(path, format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %q %s", m.Name, m.source.line(path), path, fmt.Sprintf(format, args...))
-}
-
-// Saved names the settings that the map has no register for.
-func (m *Map) Saved() (names []string) {
-	for _, f := range schema.Node {
-		if f.Config && !m.Node.Has(f.Name) {
-			names = append(names, "node."+f.Name)
-		}
-	}
-	for _, f := range schema.Port {
-		if f.Config && !m.port.Has(f.Name) && !m.port0.Has(f.Name) {
-			names = append(names, "port."+f.Name)
-		}
-	}
-	return names
 }

@@ -1,6 +1,6 @@
 // Package layout reads and checks a register map, and moves the structs of
-// package hw in and out of a window by it. The driver and the simulated chip
-// both use it. A Map is not safe for concurrent use.
+// package hw in and out of a chip's registers by it. The driver and the simulated
+// chip both use it. A Map is not safe for concurrent use.
 package layout
 
 import (
@@ -13,54 +13,62 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
-	"github.com/smad/smad/hw/internal/schema"
+	"github.com/smad/smad/internal/schema"
 )
+
+// maxFileSize is far above the size of any real map.
+const maxFileSize = 1 << 20
 
 // Map is a chip's registers.
 type Map struct {
 	Name      string
+	Version   int
 	BigEndian bool
 	Size      uint32
+	// LeastSize is Size, or less for a chip that may lack the counters at its end.
+	LeastSize uint32
 
-	Chip      Block[Chip]
-	ID        uint32 // what Chip.ID reads while the chip is there
-	AbsentID  uint32 // and while it is not: all ones
-	Interrupt struct {
-		Block[struct{}]
-		Enable, Acknowledge Flag
-	}
+	Chip      Presence
+	Interrupt Interrupt
 	Node      Block[hw.Node]
 	Latches   bool           // the chip has a PortStateChange register
 	LinkState Block[hw.Port] // the external ports' State alone, for a quick look
+	Counters  Counters
 
 	Command  Request[Command]
 	Indirect Request[Access]
-	Transmit Request[Envelope]
-	Receive  Offer[Envelope]
 	Event    Offer[hw.Event]
 
-	// The packet buffers have a Size of 0 if there is no mailbox.
-	TransmitMAD, ReceiveMAD Row
+	Transmit         Outbox
+	Receive, General Inbox // General is QP 1's own queue
 
 	ports       attrs.PortNum
+	wordSize    uint32
 	info        Block[hw.Info]
 	features    Block[features]
 	port, port0 Port
 	tables      []*tables // by kind
-	source      *source
+	labels      map[attrs.PortNum]attrs.HierarchyInfo
+
+	registers       []*declared
+	registersByName map[string]*declared
+	named           map[string]*Value
+	goCommands      []hw.Command
+	forGo           []string // the keys that are left to a program
+
+	source            *source
+	words             map[location]*word
+	claims            []*claim
+	hasIndirectSecret bool
 }
-
-// Chip is what shows that the chip is there, and has not been reset.
-type Chip struct{ ID, Session uint32 }
-
-// IsSession picks the field of a Chip that the driver writes.
-func IsSession(f *schema.Field[Chip]) bool { return f.Name == "Session" }
 
 // Port is the registers of a port.
 type Port struct {
 	Block[hw.Port]
 	// KeyLoaded is set by a chip that has put an M_Key in the registers itself.
-	KeyLoaded Flag
+	KeyLoaded Field
+	// Violations are those of P_Keys, and those of Q_Keys.
+	Violations [2]Violations
 }
 
 // Port returns the block that holds port n.
@@ -70,9 +78,6 @@ func (m *Map) Port(n attrs.PortNum) *Port {
 	}
 	return &m.port0
 }
-
-// maxFileSize is far above the size of any real map.
-const maxFileSize = 1 << 20
 
 // Load reads the map at path, or the text of the default if path is empty.
 func Load(path, otherwise string) (*Map, error) {
@@ -88,100 +93,148 @@ func Load(path, otherwise string) (*Map, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > maxFileSize {
-		return nil, fmt.Errorf("%s: a register map has at most 1 MiB", path)
-	}
 	return Parse(path, data)
 }
 
 // Parse reads a map. Each line of an error starts with the name and a line number.
 func Parse(name string, data []byte) (*Map, error) {
+	if len(data) > maxFileSize {
+		line := 1 + bytes.Count(data[:maxFileSize], []byte("\n"))
+		return nil, fmt.Errorf("%s:%d: a register map has at most 1 MiB", name, line)
+	}
 	root, err := parseTOML(name, bytes.TrimPrefix(data, []byte("\ufeff")))
 	if err != nil {
 		return nil, err
 	}
-	m := &Map{Name: name, source: root.source}
-	if version, path := root.take("version"); version != int64(1) {
-		root.failAt(path, "must be 1, the only version of register maps that this smad reads")
-		return nil, root.err()
+	version, path := root.take("version")
+	if version != int64(1) && version != int64(2) {
+		root.failAt(path, "must be 1 or 2, the versions of register maps that this smad reads")
+		return nil, root.takeProblems()
 	}
+	root.version = version.(int64)
+	m := &Map{
+		Name: name, Version: int(root.version), source: root.source,
+		words: map[location]*word{}, registersByName: map[string]*declared{}, named: map[string]*Value{},
+	}
+	m.read(root)
+	m.checkClaims()
+	m.words = nil
+	if err := root.takeProblems(); err != nil {
+		return nil, err
+	}
+	m.LeastSize = m.leastSize()
+	if m.hasConstantInfo() {
+		_, err = m.Identify(nil)
+	}
+	return m, err
+}
+
+func (m *Map) read(root section) {
 	root.require("byte-order", "size", "ports", "chip", "info", "node", "port", "command")
-	m.BigEndian = root.either("byte-order", "little", "big", false)
-	m.Size, m.ports = root.number("size", 4, maxWindow), attrs.PortNum(root.number("ports", 1, hw.MaxPorts))
-	m.readIdentity(root)
-	m.readPort(root.table("port"), &m.port, true)
-	m.readPort(root.table("port0"), &m.port0, false)
-	m.LinkState = m.port.only("State")
+	m.BigEndian = root.choice("byte-order", 0, "little", "big") == 1
+	m.wordSize = root.wordSize(4)
+	m.Size = root.number("size", 4, maxWindow)
+	m.ports = attrs.PortNum(root.number("ports", 1, hw.MaxPorts))
+
+	m.readRegisters(root)
+	m.readPresence(root.table("chip"))
+	m.readInfo(root)
+	m.readNode(root.table("node"))
+	m.readPorts(root)
+	m.readInterrupt(root.table("interrupt"))
 	m.readHandshakes(root)
+	m.readMailbox(root)
 	m.readTables(root.table("tables"))
+	m.readCounters(root.table("counters"))
+	m.readLabels(root.table("labels"))
 	root.finish()
-	// A key that was misread would only give false overlaps.
-	if root.problems == nil {
-		root.checkClaims(m.Size)
-	}
-	root.claims = nil
-	if root.problems == nil && m.info.registers == nil && m.features.registers == nil {
-		_, err := m.Identify(nil) // all that it needs are constants
-		return m, err
-	}
-	return m, root.err()
+	m.hideIndirectSecrets()
 }
 
-// need is require for a section that is there. One that is not is either
-// optional, or reported already.
-func (s section) need(keys ...string) {
-	if s.values != nil {
-		s.require(keys...)
-	}
-}
+// features is hw.Features, one flag a bit, and in the last place whether the
+// chip has the map's counters.
+type features [33]bool
 
-// features is hw.Features, one flag a bit.
-type features [32]bool
+const countersFeature = 32
 
-func (m *Map) readIdentity(root section) {
-	r := begin(m, root.table("chip"), &m.Chip, false)
-	r.need("ID", "expect")
-	m.ID = r.number("expect", 1, allBits)
-	fields(r, &m.Chip, schema.Of[Chip](), IsSession, false)
-	for _, reg := range m.Chip.registers {
-		switch ones := uint32(1)<<reg.width - 1; {
-		case IsSession(reg.Field) && reg.width != 32:
-			r.failAt(join(r.path, reg.Name), "must have 32 bits")
-		case IsSession(reg.Field):
-		case m.ID == 0 || m.ID >= ones:
-			r.failAt(join(r.path, "expect"), "must fit in ID, and be neither 0 nor all ones, as an absent chip reads")
-		default:
-			m.AbsentID = ones
+func (m *Map) readInfo(root section) {
+	r := m.reader(root.table("info"))
+	r.require("Type", "NumPorts", "RespTimeValue")
+	fields := slices.DeleteFunc(schema.MembersOf[hw.Info](), func(f schema.Member) bool { return f.Name == "Features" })
+	blockReader{reader: r, block: &m.info.block, fields: fields, hasConstants: true}.read()
+
+	var flags schema.Members
+	for bit, f := range schema.MembersOf[features]() {
+		f.Name = schema.Features.Name(bit + 1)
+		if bit == countersFeature {
+			f.Name = "Counters"
+		}
+		// Whether keys outlive a power cycle is for the state file to say.
+		if bit == countersFeature || bit < len(schema.Features) && !strings.HasSuffix(f.Name, "NVRAM") {
+			flags = append(flags, f)
 		}
 	}
+	r = m.reader(root.table("features"))
+	blockReader{reader: r, block: &m.features.block, fields: flags, hasConstants: true}.read()
+}
 
-	r = begin(m, root.table("info"), &m.info, false)
-	r.need("Type", "NumPorts", "RespTimeValue")
-	fields(r, &m.info, slices.DeleteFunc(slices.Clone(schema.Info), func(f schema.Field[hw.Info]) bool { return f.Name == "Features" }), none, true)
+func (m *Map) hasConstantInfo() bool { return m.info.registers == nil && m.features.registers == nil }
 
-	flags := schema.Of[features]()[:len(schema.Features)]
-	for i := range flags {
-		flags[i].Name = schema.Features[i]
-	}
-	// Whether keys outlive a power cycle is for the state file to say.
-	flags = slices.DeleteFunc(flags, func(f schema.Field[features]) bool { return strings.HasSuffix(f.Name, "NVRAM") })
-	fields(begin(m, root.table("features"), &m.features, false), &m.features, flags, none, true)
-
-	r = begin(m, root.table("node"), &m.Node, false)
-	r.need("GUID")
-	fields(r, &m.Node, schema.Node, Config, true)
+func (m *Map) readNode(s section) {
+	r := m.reader(s)
+	r.require("GUID")
+	blockReader{reader: r, block: &m.Node.block, fields: schema.NodeMembers, hasConstants: true, isState: true}.read()
 	m.Latches = m.Node.Has("PortStateChange")
 }
 
-func (m *Map) readPort(s section, p *Port, external bool) {
-	r := begin(m, s, &p.Block, external)
-	if external {
-		r.need("State", "Phys", "WidthActive", "SpeedActive")
+func (m *Map) readPorts(root section) {
+	external := m.portReader(root.table("port"))
+	external.require("State", "Phys", "WidthActive", "SpeedActive")
+	m.port.parse(external)
+	m.LinkState.block = m.port.only("State")
+
+	management := m.reader(root.table("port0"))
+	m.port0.parse(management)
+	if management.exists() && m.port.Covers(0) {
+		management.fail("needs first-port = 1 in [port]")
 	}
-	r.need("WidthSupported", "SpeedSupported", "MTUCap", "VLCap")
-	p.KeyLoaded = r.flag("KeyLoaded", true)
-	fields(r, &p.Block, schema.Port, Config, true)
-	if !external && s.values != nil && m.port.Covers(0) {
-		s.failAt(s.path, "needs first-port = 1 in [port]")
+}
+
+func (p *Port) parse(r reader) {
+	r.require("WidthSupported", "SpeedSupported", "MTUCap", "VLCap")
+	p.KeyLoaded = r.flag("KeyLoaded", use{role: setting})
+	blockReader{reader: r, block: &p.block, fields: schema.PortMembers, hasConstants: true, isState: true}.read()
+	p.findViolations()
+}
+
+// NeedsGo returns an error that names the keys which the map leaves to a program, if any.
+func (m *Map) NeedsGo() error {
+	for _, path := range m.forGo {
+		m.source.failAt(path, "is left to Go, but this program has none for the chip")
 	}
+	return m.source.takeProblems()
+}
+
+// NeedsWideAccess reports whether some word has 64 bits.
+func (m *Map) NeedsWideAccess() bool {
+	return slices.ContainsFunc(m.claims, func(c *claim) bool { return c.wordSize == 8 })
+}
+
+// Extents calls visit with each range of the window that holds registers of the
+// ports up to last. It leaves out the tables.
+func (m *Map) Extents(last attrs.PortNum, visit func(start, end uint32)) {
+	for _, c := range m.claims {
+		if c.isTable {
+			continue
+		}
+		used := *c.place
+		used.last = min(used.last, max(last, used.first))
+		visit(uint32(c.start), uint32(used.shape(c.size).end()))
+	}
+}
+
+// errorAt returns an error in the form of those of Parse.
+func (m *Map) errorAt(path, format string, args ...any) error {
+	m.source.failAt(path, format, args...)
+	return m.source.takeProblems()
 }

@@ -14,23 +14,40 @@ import (
 // written a register that the chip should act on.
 const DoorbellSuffix = ".doorbell"
 
-// Line is a named pipe or a UIO device that one side waits on.
+// OpenNonblocking opens a named pipe or a UIO device. It is opened both ways, so
+// that a pipe neither blocks nor ends when the other side is away.
+func OpenNonblocking(path string) (*os.File, error) {
+	fd, err := openNonblocking(path)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+func openNonblocking(path string) (int, error) {
+	fd, err := unix.Open(path, unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC|unix.O_NOCTTY, 0)
+	if err != nil {
+		return -1, fmt.Errorf("open %s: %w", path, err)
+	}
+	return fd, nil
+}
+
+// Line is a named pipe that one side waits on.
 type Line struct {
 	*os.File
 	fd int
 }
 
-// OpenLine opens a line. It is opened both ways, so that a pipe neither blocks
-// nor ends when the other side is away.
+// OpenLine opens a line.
 func OpenLine(path string) (*Line, error) {
-	fd, err := unix.Open(path, unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC|unix.O_NOCTTY, 0)
+	fd, err := openNonblocking(path)
 	if err != nil {
-		return nil, fmt.Errorf("open %s: %w", path, err)
+		return nil, err
 	}
-	return &Line{os.NewFile(uintptr(fd), path), fd}, nil
+	return &Line{File: os.NewFile(uintptr(fd), path), fd: fd}, nil
 }
 
-// Ring wakes the reader of a pipe. A pipe that is full will wake it anyway.
+// Ring wakes the reader. A pipe that is full will wake it anyway.
 func (l *Line) Ring() {
 	one := [1]byte{1}
 	_, _ = unix.Write(l.fd, one[:])

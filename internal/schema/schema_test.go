@@ -9,13 +9,13 @@ import (
 	"testing"
 
 	"github.com/smad/smad/hw"
-	"github.com/smad/smad/hw/internal/schema"
+	"github.com/smad/smad/internal/schema"
 )
 
 // constants returns the exported constants of package hw by the type that
 // opens their group.
 func constants(t *testing.T) map[string][]string {
-	paths, _ := filepath.Glob("../../*.go")
+	paths, _ := filepath.Glob("../../hw/*.go")
 	found := map[string][]string{}
 	for _, path := range paths {
 		file, err := parser.ParseFile(token.NewFileSet(), path, nil, 0)

@@ -1,6 +1,3 @@
-// Package schema names the fields and constants of package hw. State files and
-// register maps are keyed by these names, which are those of the Go API and as
-// stable.
 package schema
 
 import (
@@ -12,42 +9,52 @@ import (
 	"github.com/smad/smad/hw"
 )
 
-// The fields of each struct. One that is added to package hw appears here by
-// itself.
+// The members of the structs that hold a device's state.
 var (
-	Info  = Of[hw.Info]()
-	Node  = Of[hw.Node]()
-	Port  = Of[hw.Port]()
-	Event = Of[hw.Event]()
+	NodeMembers = MembersOf[hw.Node]()
+	PortMembers = MembersOf[hw.Port]()
 )
 
-// Field is a number, a flag or a row of bytes somewhere in a T.
-type Field[T any] struct {
+// Struct refers to a struct, and must be used only with the members of its type.
+// The compiler would check that for a type parameter, but would also copy all
+// the code that uses one for each type, which a small CPU has no room for.
+type Struct struct{ start unsafe.Pointer }
+
+// In refers to v.
+func In[T any](v *T) Struct { return Struct{start: unsafe.Pointer(v)} }
+
+// Member is a number, a flag or a row of bytes somewhere in a struct.
+type Member struct {
 	Name string // such as "LID" or "FECEnabled.HDR"
 	Type reflect.Type
 	// Config says that the agent writes it: it is part of a NodeConfig or a
 	// PortConfig.
 	Config bool
-	offset uintptr
+
+	offset, size uintptr
+	bits         int
 }
 
-// Fields lists the fields of a T in the order of their declaration.
-type Fields[T any] []Field[T]
+// Members lists the members of a struct in the order of their declaration.
+type Members []Member
 
-// Of returns the fields of T, which holds only unsigned numbers, flags, and
-// arrays and structs of those.
-func Of[T any]() Fields[T] {
-	var all Fields[T]
-	all.add(Field[T]{Type: reflect.TypeFor[T]()})
+// MembersOf returns the members of T, which holds only unsigned numbers, flags,
+// and arrays and structs of those.
+func MembersOf[T any]() Members {
+	var all Members
+	all.add(Member{Type: reflect.TypeFor[T]()})
 	return all
 }
 
 // add lists f, or its parts if it is a struct or an array of more than bytes.
-func (all *Fields[T]) add(f Field[T]) {
+func (all *Members) add(f Member) {
 	kind := f.Type.Kind()
+	f.size = f.Type.Size()
+	f.bits = 8 * int(f.size)
 	switch {
 	case kind == reflect.Struct:
-		for member := range f.Type.Fields() {
+		for i := range f.Type.NumField() {
+			member := f.Type.Field(i)
 			if member.Anonymous {
 				member.Name = ""
 			}
@@ -58,7 +65,10 @@ func (all *Fields[T]) add(f Field[T]) {
 		for i := range f.Type.Len() {
 			all.add(f.part(strconv.Itoa(i), element, uintptr(i)*element.Size()))
 		}
-	case kind == reflect.Array, kind == reflect.Bool, kind >= reflect.Uint8 && kind <= reflect.Uint64:
+	case kind == reflect.Bool:
+		f.bits = 1
+		*all = append(*all, f)
+	case kind == reflect.Array, kind >= reflect.Uint8 && kind <= reflect.Uint64:
 		*all = append(*all, f)
 	default:
 		panic("schema: cannot store the field " + f.Name)
@@ -66,8 +76,8 @@ func (all *Fields[T]) add(f Field[T]) {
 }
 
 // part returns the member or element of f that lies at an offset.
-func (f *Field[T]) part(name string, t reflect.Type, offset uintptr) Field[T] {
-	return Field[T]{
+func (f *Member) part(name string, t reflect.Type, offset uintptr) Member {
+	return Member{
 		Name:   strings.Trim(f.Name+"."+name, "."),
 		Type:   t,
 		Config: f.Config || t == reflect.TypeFor[hw.NodeConfig]() || t == reflect.TypeFor[hw.PortConfig](),
@@ -75,8 +85,8 @@ func (f *Field[T]) part(name string, t reflect.Type, offset uintptr) Field[T] {
 	}
 }
 
-// Find returns the field of that name, in any letter case, or nil.
-func (all Fields[T]) Find(name string) *Field[T] {
+// Find returns the member of that name, in any letter case, or nil.
+func (all Members) Find(name string) *Member {
 	for i := range all {
 		if strings.EqualFold(all[i].Name, name) {
 			return &all[i]
@@ -86,26 +96,21 @@ func (all Fields[T]) Find(name string) *Field[T] {
 }
 
 // IsBytes reports whether f is a row of bytes rather than a number.
-func (f *Field[T]) IsBytes() bool { return f.Type.Kind() == reflect.Array }
+func (f *Member) IsBytes() bool { return f.Type.Kind() == reflect.Array }
 
 // Bits returns the most bits that f holds.
-func (f *Field[T]) Bits() int {
-	if f.Type.Kind() == reflect.Bool {
-		return 1
-	}
-	return 8 * int(f.Type.Size())
-}
+func (f *Member) Bits() int { return f.bits }
 
 // Bytes returns the memory of f in v. The accessors avoid package reflect
 // because they run for every SMP.
-func (f *Field[T]) Bytes(v *T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Add(unsafe.Pointer(v), f.offset)), f.Type.Size())
+func (f *Member) Bytes(v Struct) []byte {
+	return unsafe.Slice((*byte)(unsafe.Add(v.start, f.offset)), f.size)
 }
 
 // Get returns a number or a flag.
-func (f *Field[T]) Get(v *T) uint64 {
-	p := unsafe.Add(unsafe.Pointer(v), f.offset)
-	switch f.Type.Size() {
+func (f *Member) Get(v Struct) uint64 {
+	p := unsafe.Add(v.start, f.offset)
+	switch f.size {
 	case 1:
 		return uint64(*(*uint8)(p))
 	case 2:
@@ -118,9 +123,9 @@ func (f *Field[T]) Get(v *T) uint64 {
 }
 
 // Set stores a number or a flag, which must fit in Bits.
-func (f *Field[T]) Set(v *T, value uint64) {
-	p := unsafe.Add(unsafe.Pointer(v), f.offset)
-	switch f.Type.Size() {
+func (f *Member) Set(v Struct, value uint64) {
+	p := unsafe.Add(v.start, f.offset)
+	switch f.size {
 	case 1:
 		*(*uint8)(p) = uint8(value)
 	case 2:
@@ -133,12 +138,12 @@ func (f *Field[T]) Set(v *T, value uint64) {
 }
 
 // Equal reports whether a and b agree in f.
-func (f *Field[T]) Equal(a, b *T) bool { return string(f.Bytes(a)) == string(f.Bytes(b)) }
+func (f *Member) Equal(a, b Struct) bool { return string(f.Bytes(a)) == string(f.Bytes(b)) }
 
 // Copy copies f from src to dst.
-func (f *Field[T]) Copy(dst, src *T) { copy(f.Bytes(dst), f.Bytes(src)) }
+func (f *Member) Copy(dst, src Struct) { copy(f.Bytes(dst), f.Bytes(src)) }
 
 // IsKey reports whether f is the M_Key or one of the settings that go with it.
-func (f *Field[T]) IsKey() bool {
+func (f *Member) IsKey() bool {
 	return f.Name == "MKey" || f.Name == "MKeyProtect" || f.Name == "MKeyLease"
 }

@@ -1,0 +1,103 @@
+package layout
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/hw"
+	"github.com/smad/smad/internal/schema"
+)
+
+// Unworkable reports why no manager could run a chip by a map that Parse accepts.
+func (m *Map) Unworkable(needsMailbox bool) error {
+	commands := []hw.Command{hw.Arm, hw.Activate, hw.Poll, hw.Disable}
+	if m.Latches {
+		commands = append(commands, hw.ClearPortStateChange)
+	}
+	var flags features
+	m.features.Preset(&flags)
+	if flags[omniPathBit] {
+		commands = append(commands, hw.StartConfiguration)
+	}
+	for _, c := range commands {
+		if !m.HasCommand(c) {
+			m.source.failAt("command.Code", "has no code for %s, which a manager needs", schema.Commands.Name(int(c)))
+		}
+	}
+	m.requireStates()
+	if m.Event.Ready.Exists() && !m.HasEvent(hw.LinkChanged) {
+		m.source.failAt("event.Kind", "has no code for LinkChanged, so no manager would hear of a cable")
+	}
+	if needsMailbox && !m.HasMailbox() {
+		return m.NoMailbox()
+	}
+	return m.source.takeProblems()
+}
+
+var omniPathBit = schema.Features.Number("OmniPath") - 1
+
+func (m *Map) requireStates() {
+	state := m.port.find("State")
+	if state == nil {
+		return
+	}
+	for _, s := range []attrs.PortState{attrs.Down, attrs.Init, attrs.Armed, attrs.Active} {
+		if state.value.check(uint64(s)) != nil {
+			m.source.failAt("port.State", "has no code or no room for %v", s)
+		}
+	}
+}
+
+// Saved names the settings that the map has no register for.
+func (m *Map) Saved() []string {
+	var names []string
+	for _, f := range schema.NodeMembers {
+		if f.Config && !m.Node.Provides(f.Name) {
+			names = append(names, "node."+f.Name)
+		}
+	}
+	for _, f := range schema.PortMembers {
+		if f.Config && !m.port.Provides(f.Name) && !m.port0.Provides(f.Name) {
+			names = append(names, "port."+f.Name)
+		}
+	}
+	return names
+}
+
+// The settings that do nothing unless the hardware acts on them, by who has them.
+// Those of a feature are not here: without registers it is not advertised.
+var (
+	everyChipActsOn = strings.Fields(`port.LID port.LMC port.WidthEnabled port.SpeedEnabled port.DownDefault
+		port.NeighborMTU port.OperationalVLs port.PhyErrorLimit port.OverrunLimit`)
+	switchActsOn   = strings.Fields(`node.LifeTime port.HOQLife port.VLStallCount`)
+	omniPathActsOn = strings.Fields(`port.DowngradeEnabled port.ActiveOptimize`)
+)
+
+// MustActOn reports whether a setting that Saved names needs the hardware. It
+// assumes the most of a chip that says what it is only in its registers.
+func (m *Map) MustActOn(name string) bool {
+	info := hw.Info{Type: attrs.Switch}
+	flags := features{}
+	flags[omniPathBit] = m.features.Has("OmniPath")
+	m.info.Preset(&info)
+	m.features.Preset(&flags)
+	switch name {
+	case "node.LinearTop":
+		return m.HasTable(hw.Linear)
+	case "node.MulticastTop", "node.DefaultMulticastPrimaryPort", "node.DefaultMulticastNotPrimaryPort":
+		return m.HasTable(hw.Multicast)
+	case "node.DefaultPort":
+		return m.HasTable(hw.Random)
+	case "node.PortGroupTop", "node.AdaptiveRouting":
+		return m.HasTable(hw.PortGroups)
+	case "port.VLHighLimit":
+		return m.HasTable(hw.VLArbHigh)
+	}
+	if strings.HasPrefix(name, "port.FECEnabled") {
+		return m.port.Provides("FECActive")
+	}
+	return slices.Contains(everyChipActsOn, name) ||
+		info.Type == attrs.Switch && slices.Contains(switchActsOn, name) ||
+		flags[omniPathBit] && slices.Contains(omniPathActsOn, name)
+}
