@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime/debug"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/smad/smad/agent"
 	"github.com/smad/smad/agent/daemon/internal/systemd"
+	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/internal/ctl"
 	"github.com/smad/smad/internal/umadsock"
@@ -124,8 +126,7 @@ func (d *Daemon) serve(ctx context.Context, helpers *sync.WaitGroup) (err error)
 		return err
 	}
 
-	info := d.setup.Device.Info()
-	d.log.Info("serving", "type", info.Type, "ports", info.NumPorts, "classes", fmt.Sprint(d.agent.Classes()), "control", d.started.control)
+	d.logServing()
 	d.manager.Notify("READY=1")
 	helpers.Go(func() { d.superviseLoop(ctx) })
 	helpers.Go(func() { d.reloadOnHangUp(ctx) })
@@ -138,6 +139,15 @@ func (d *Daemon) serve(ctx context.Context, helpers *sync.WaitGroup) (err error)
 	d.manager.Notify("STOPPING=1")
 	d.log.Info("stopped")
 	return err
+}
+
+func (d *Daemon) logServing() {
+	info := d.setup.Device.Info()
+	classes := []string{attrs.ClassSubnRouted.String()}
+	for _, class := range d.agent.Classes() {
+		classes = append(classes, class.String())
+	}
+	d.log.Info("serving", "type", info.Type, "ports", info.NumPorts, "classes", strings.Join(classes, ","), "control", d.started.control)
 }
 
 // openDevice opens the sections and makes the agent. It returns the transport to serve.

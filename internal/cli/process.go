@@ -61,14 +61,16 @@ func isClosedStdout(err error) bool {
 	return ok && failure.Path == os.Stdout.Name() && errors.Is(failure, syscall.EPIPE)
 }
 
-// Exit prints err, if there is one, and ends the process. Once ctx has ended,
-// it does not wait for a reader that has stalled.
+// Exit prints err, if there is one, and ends the process. A reader that has
+// stalled cannot keep a failed daemon from ending, and so from being restarted.
 func Exit(ctx context.Context, status int, err error) {
 	if err != nil {
+		ctx, cancel := context.WithTimeout(ctx, stopLimit)
 		_ = UnlessStalled(ctx, func() error {
 			_, err := fmt.Fprintln(os.Stderr, err)
 			return err
 		})
+		cancel()
 	}
 	os.Exit(status)
 }

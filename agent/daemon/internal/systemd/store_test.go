@@ -62,6 +62,7 @@ func (m *fakeManager) runService(path string) string {
 	service := exec.Command("sh", "-c", `LISTEN_PID=$$ exec "$0"`, os.Args[0])
 	service.Env = append(os.Environ(),
 		keepVariable+"="+path,
+		"GORACE=atexit_sleep_ms=0",
 		"NOTIFY_SOCKET="+m.socket.LocalAddr().String(),
 		fmt.Sprint("LISTEN_FDS=", len(names)),
 		"LISTEN_FDNAMES="+strings.Join(names, ":"))

@@ -49,9 +49,9 @@ func TestSIGHUPReloads(t *testing.T) {
 	daemon.Signal(syscall.SIGHUP)
 	daemon.WaitFor(`"msg":"reloaded, but some changes need a restart","changes":"regs.poll"`)
 
-	r.configure("H1", "levle = 'debug'\n")
+	r.configure("H1", "depth = 'debug'\n")
 	daemon.Signal(syscall.SIGHUP)
-	daemon.WaitFor(`"msg":"the configuration stays as it was".*smad.toml:\d+: \\"log.levle`)
+	daemon.WaitFor(`"msg":"the configuration stays as it was".*smad.toml:\d+: \\"log.depth`)
 	r.daemonCtl("H1", "status")
 }
 

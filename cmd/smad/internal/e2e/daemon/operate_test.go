@@ -78,8 +78,8 @@ func TestMetrics(t *testing.T) {
 	daemon := r.Daemon("H1")
 	must(t, r.host.BringUp())
 	const (
-		firstUnknown attrs.ID = 0x1000
-		missingBlock          = 999
+		firstUnknown = 0x1000
+		missingBlock = 999
 	)
 	for id := range attrs.ID(300) {
 		_, err := r.host.Request(attrs.PermissiveLID, r.smp("H1", attrs.MethodGet, firstUnknown+id, 0, nil))
