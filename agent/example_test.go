@@ -89,3 +89,42 @@ func Example_vendorDevice() {
 	// Subn GetResp(LinearForwardingTable) modifier=0x4 tid=0x0 status=InvalidField
 	// the silicon sends LID 70 to port 5
 }
+
+// A vendor adds an attribute of their own to the SMPs. The agent checks its
+// M_Key, and takes care of its route and its status.
+func Example_vendorAttribute() {
+	var fanPercent byte
+	fan := agent.Attribute{
+		ID:   0xff10,
+		Name: "FanSpeed",
+		Get: func(r *agent.Request) error {
+			r.Data[0] = fanPercent
+			return nil
+		},
+		Set: func(r *agent.Request) error {
+			if r.Data[0] > 100 {
+				return r.Refuse(attrs.StatusInvalidField, "Percent")
+			}
+			fanPercent = r.Data[0]
+			return nil
+		},
+	}
+	a, err := agent.New(mem.New(mem.Switch(8), 0x0002c90300001000), agent.Options{
+		Classes: []agent.Class{{Class: attrs.ClassSubnRouted, Attributes: []agent.Attribute{fan}}},
+		Watch:   func(r agent.Report) { fmt.Println(r) },
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, percent := range []byte{60, 200} {
+		p := &hw.Packet{MAD: attrs.NewSMP(attrs.MethodSet, fan.ID, 0), Port: 1, SLID: 1, DLID: 2}
+		p.MAD.Data()[0] = percent
+		a.Handle(0, p)
+		fmt.Println("the reply says", p.MAD.Data()[0])
+	}
+	// Output:
+	// answered Set(FanSpeed) modifier 0x0
+	// the reply says 60
+	// refused Set(FanSpeed) modifier 0x0: InvalidField Percent
+	// the reply says 60
+}
