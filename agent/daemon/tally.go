@@ -22,7 +22,8 @@ type tally struct {
 	answers      map[answerKey]*answerSeries
 	drops        map[dropKey]uint64
 	traps        map[trapKey]uint64
-	leases       uint64
+	leases       uint64 // of M_Keys
+	ccLeases     uint64
 	deviceErrors uint64
 }
 
@@ -85,7 +86,11 @@ func (t *tally) count(r *agent.Report) {
 		}
 		t.drops[key]++
 	case agent.LeaseExpired:
-		t.leases++
+		if r.Class == attrs.ClassCongestion {
+			t.ccLeases++
+		} else {
+			t.leases++
+		}
 	case agent.Failed:
 		t.deviceErrors++
 	case agent.TrapRaised, agent.TrapSent, agent.TrapRepressed:
@@ -131,6 +136,7 @@ func (t *tally) addTo(page *prom.Page) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	page.Counter("smad_lease_expiries_total", t.leases)
+	page.Counter("smad_cc_lease_expiries_total", t.ccLeases)
 	page.Counter("smad_device_errors_total", t.deviceErrors)
 
 	for _, series := range t.answers {

@@ -36,6 +36,9 @@ func worthWatching(r *agent.Report) bool {
 
 func newEvent(at time.Time, node string, r *agent.Report) *Event {
 	e := &Event{Time: at, Node: node, Kind: r.Kind.String(), Port: r.Port, Trap: r.Notice.Trap, Text: r.String()}
+	if r.Class != 0 && !r.Class.IsSMP() {
+		e.Class = r.Class.String()
+	}
 	switch {
 	case r.Kind == agent.Answered:
 		e.Kind = "refused"
@@ -54,9 +57,6 @@ func newEvent(at time.Time, node string, r *agent.Report) *Event {
 }
 
 func (e *Event) setRequest(r *agent.Report) {
-	if !r.Class.IsSMP() {
-		e.Class = r.Class.String()
-	}
 	e.Attribute = r.AttributeName()
 	e.Status = r.Status
 	e.Field = r.Field
