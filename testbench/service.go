@@ -9,21 +9,19 @@ import (
 	"github.com/smad/smad/testbench/internal/fabric"
 	"github.com/smad/smad/testbench/internal/groups"
 	"github.com/smad/smad/testbench/internal/ibsim"
-	"github.com/smad/smad/testbench/internal/pma"
 	"github.com/smad/smad/testbench/internal/umadhost"
 	"github.com/smad/smad/testbench/internal/wait"
 )
 
-// service is what surrounds the fabric: its sockets, counters and logging. It
+// service is what surrounds the fabric: its sockets, waits and logging. It
 // implements console.Bench, and is guarded by the fabric's lock.
 type service struct {
-	fabric   *fabric.Fabric
-	options  Options
-	counters pma.Agent
-	ibsim    *ibsim.Server
-	waiter   *wait.Waiter
-	groups   groups.Registry
-	hosts    uint16 // attached so far
+	fabric  *fabric.Fabric
+	options Options
+	ibsim   *ibsim.Server
+	waiter  *wait.Waiter
+	groups  groups.Registry
+	hosts   uint16 // attached so far
 	// closers stop what runs beside the fabric. They run without the lock.
 	closers []func()
 
@@ -44,7 +42,6 @@ func newService(f *fabric.Fabric, o Options) *service {
 		done:        make(chan struct{}),
 	}
 	s.quit = sync.OnceFunc(func() { close(s.done) })
-	f.Counters = s.counters.Answer
 	return s
 }
 
@@ -131,8 +128,4 @@ func (s *service) Disconnect(slot int) error {
 		return fmt.Errorf("no client is in slot %d", slot)
 	}
 	return s.ibsim.Disconnect(slot)
-}
-
-func (s *service) SetCounter(p *fabric.Port, name string, value uint64) error {
-	return s.counters.Set(p, name, value)
 }

@@ -32,7 +32,6 @@ type Bench interface {
 	Disconnect(slot int) error
 	Waiter() *wait.Waiter
 	Groups() *groups.Registry
-	SetCounter(p *fabric.Port, name string, value uint64) error
 }
 
 // Console runs commands on one bench. It is safe for concurrent use.

@@ -105,5 +105,5 @@ func (c *call) performanceSet() error {
 	if err != nil {
 		return err
 	}
-	return c.Bench.SetCounter(p, strings.TrimSpace(name), value)
+	return p.SetCounter(strings.TrimSpace(name), value)
 }

@@ -30,7 +30,8 @@ const maxSocketPath = 107
 // mailbox, and for an adapter through umad.
 func writeConfigs(dir string, n *fabric.Node, ownMap, gidTraps bool) error {
 	control := "ctl.sock"
-	if path, err := filepath.Abs(filepath.Join(dir, control)); err != nil || len(path) > maxSocketPath {
+	path, err := filepath.Abs(filepath.Join(dir, control))
+	if err != nil || len(path) > maxSocketPath {
 		control = ""
 	}
 	text := fmt.Sprintf(config, n.ID, control, gidTraps, windowFile, interruptFile)
@@ -53,7 +54,7 @@ func write(path, text string) error {
 	}
 	defer os.Remove(f.Name())
 	_, err = f.WriteString(text)
-	if err = errors.Join(err, f.Close()); err != nil {
+	if err := errors.Join(err, f.Close()); err != nil {
 		return err
 	}
 	return os.Rename(f.Name(), path)

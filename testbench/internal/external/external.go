@@ -34,11 +34,15 @@ func Attach(n *fabric.Node, dir string, gidTraps bool, log *slog.Logger) (detach
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	options := chip.Options{Window: filepath.Join(dir, windowFile), Interrupt: filepath.Join(dir, interruptFile), Log: log.With("node", n.ID)}
+	options := chip.Options{
+		Window:    filepath.Join(dir, windowFile),
+		Interrupt: filepath.Join(dir, interruptFile),
+		Log:       log.With("node", n.ID),
+	}
 	if _, err := os.Lstat(filepath.Join(dir, mapFile)); err == nil {
 		options.Map = filepath.Join(dir, mapFile)
 	}
-	c, err := chip.Create(options, n.Chip)
+	c, err := chip.Create(options, n.Hardware())
 	if err != nil {
 		return nil, err
 	}
@@ -46,10 +50,10 @@ func Attach(n *fabric.Node, dir string, gidTraps bool, log *slog.Logger) (detach
 		c.Close()
 		return nil, err
 	}
-	ownChip, ownAgent, ownInfo := n.Chip, n.SMA, n.Info
-	n.Chip, n.Info, n.External = c, c.Info(), true
-	n.SMA = mailbox{c, func(port attrs.PortNum, command hw.Command) { n.Port(port).Commanded(command) }}
-	restore := func() { n.Chip, n.SMA, n.Info, n.External = ownChip, ownAgent, ownInfo, false }
+	ownChip, ownAgent := n.Chip, n.SMA
+	restore := func() { n.Replace(ownChip, ownAgent, false) }
+	commanded := func(port attrs.PortNum, command hw.Command) { n.Port(port).Commanded(command) }
+	n.Replace(c, mailbox{chip: c, commanded: commanded}, true)
 	n.Fabric.OnLostMemory(restore)
 
 	var running sync.WaitGroup

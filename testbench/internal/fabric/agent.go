@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/smad/smad/attrs"
@@ -46,7 +47,10 @@ func (p *Port) callAgent(packet *Packet) (_ Outcome, sendOn bool) {
 		return p.explainSilence(packet, isRequest), false
 	}
 	if packet.MAD.Method() != method {
-		n.noteReply(packet)
+		if !packet.isSMP() {
+			packet.reverseTransport()
+		}
+		n.Fabric.tap(n.Port(packet.Port), packet, "")
 	}
 	if packet.Local {
 		return n.Port(packet.Port).deliverToSoftware(packet)
@@ -73,14 +77,6 @@ func isRequestForNode(m attrs.MAD) bool { return isForAgents(m.Method()) && dire
 func isForAgents(method attrs.Method) bool {
 	const responseBit = 0x80 // which a TrapRepress lacks
 	return method&responseBit == 0 && method != attrs.MethodTrap
-}
-
-// noteReply shows the taps a reply that the node's agent has made.
-func (n *Node) noteReply(reply *Packet) {
-	if n.faults != nil {
-		n.amendReply(reply.MAD)
-	}
-	n.Fabric.tap(n.Port(reply.Port), reply, "")
 }
 
 // Wake has the SMA polled once the packet in flight has finished.
@@ -121,18 +117,26 @@ func (n *Node) poll() {
 func (n *Node) acceptFromAgent(p *Packet) (sendOn bool) {
 	from := n.Port(p.Port)
 	m := p.MAD
-	if n.off || from == nil || !m.Valid() || !m.Class().IsSMP() {
+	if n.off || from == nil || !m.Valid() {
 		return false
 	}
-	if m.Method() == attrs.MethodTrap && !p.Local {
+	if !m.Class().IsSMP() {
+		p.SourceQP = generalQP
+		p.DestQP = cmp.Or(p.QP, generalQP)
+		p.QKey = cmp.Or(p.QKey, attrs.GeneralQKey)
+	}
+	switch {
+	case m.Method() == attrs.MethodTrap && !p.Local:
 		if n.isMuted(m.Class()) {
 			return false
 		}
 		n.Fabric.tap(from, p, "")
 		n.noteTrap(m)
-	}
-	if from.sendsOwnReply(p) {
-		n.noteReply(p)
+	case from.sendsOwnReply(p):
+		n.amendReply(m)
+		n.Fabric.tap(from, p, "")
+	case !p.isSMP() && !p.Local: // from software beside an external agent
+		n.Fabric.tap(from, p, "")
 	}
 	if p.Local {
 		_, sendOn = from.End().deliverToSoftware(p)
@@ -151,5 +155,5 @@ func (p *Port) sendsOwnReply(packet *Packet) bool {
 	if m.IsDirected() {
 		return m.HopPointer() >= m.HopCount()
 	}
-	return packet.SLID == p.End().State().LID
+	return p.End().ownsLID(packet.SLID)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 
-	"github.com/smad/smad/agent"
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/mem"
@@ -102,16 +101,6 @@ func (f *Fabric) plugCables(spec *topology.Node) {
 	}
 }
 
-func (n *Node) startAgent() error {
-	device := &silicon{Device: n.Chip.(*mem.Device), node: n}
-	a, err := agent.New(device, agent.Options{GIDTraps: n.Fabric.options.GIDTraps, Watch: n.Report})
-	if err != nil {
-		return err
-	}
-	n.SMA = a
-	return nil
-}
-
 // newDevice returns a node's hardware as it is at power-on.
 func newDevice(spec *topology.Node, o Options) *mem.Device {
 	if o.OmniPath {
@@ -126,6 +115,7 @@ func newDevice(spec *topology.Node, o Options) *mem.Device {
 	for number := range info.Ports() {
 		d.UpdatePort(number, func(p *hw.Port) { describePort(p, spec, number) })
 	}
+	writeLabels(d, spec.Labels)
 	return d
 }
 
@@ -140,9 +130,25 @@ func newInfo(spec *topology.Node, o Options) hw.Info {
 		info.LinearCap = cmp.Or(o.LinearCap, info.LinearCap)
 		info.MulticastCap = cmp.Or(o.MulticastCap, info.MulticastCap)
 	}
+	if !o.OmniPath {
+		addInfiniBandOptions(&info, spec)
+	}
 	spec.Hardware.Apply(&info)
 	info.PortGroupForwardingCap = min(info.PortGroupForwardingCap, info.LinearCap)
 	return info
+}
+
+// congestionBlocks is the size of an adapter's congestion control table, in blocks of 64 entries.
+const congestionBlocks = 2
+
+func addInfiniBandOptions(info *hw.Info, spec *topology.Node) {
+	info.Features |= hw.CongestionManagement
+	if info.HasLink(info.FirstPort()) {
+		info.CongestionTableCap = congestionBlocks
+	}
+	if len(spec.Labels) > 0 {
+		info.HierarchyCap = 1
+	}
 }
 
 func standardInfo(spec *topology.Node, omniPath bool) hw.Info {

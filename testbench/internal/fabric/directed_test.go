@@ -61,7 +61,7 @@ func TestSiliconRelaysAsAgentsDo(t *testing.T) {
 				sender := random.Int()
 				got := sendFrom(silicon, sender, m)
 				want := sendFrom(agents, sender, m)
-				if !slices.Equal(got.delivered, want.delivered) || !slices.Equal(got.tallies, want.tallies) {
+				if !slices.Equal(got.delivered, want.delivered) || !slices.Equal(got.counts, want.counts) {
 					t.Fatalf("sent %x\nthe silicon gave %v\nthe agents gave  %v", []byte(m), got, want)
 				}
 				if len(got.delivered) > 0 && m.HopCount() >= 3 && m.HopPointer() == 0 {
@@ -108,10 +108,15 @@ func randomSMP(random *rand.Rand, omniPath bool) attrs.MAD {
 	return m
 }
 
+var movedBySMPs = []hw.CounterKind{
+	hw.XmitPkts, hw.XmitData, hw.RcvPkts, hw.RcvData,
+	hw.RcvErrors, hw.RcvSwitchRelayErrors, hw.XmitDiscards, hw.RcvConstraintErrors,
+}
+
 // effects is what software and the port counters saw of an SMP.
 type effects struct {
 	delivered []string
-	tallies   []uint64
+	counts    []uint64
 }
 
 // sendFrom sends m from one of the fabric's end ports.
@@ -135,8 +140,8 @@ func sendFrom(f *fabric.Fabric, sender int, m attrs.MAD) (seen effects) {
 		packet := fabric.NewPacket(hw.Packet{MAD: m, DLID: attrs.PermissiveLID, PKey: attrs.DefaultPKey})
 		f.Send(ends[sender%len(ends)], packet)
 		for _, port := range ports {
-			for tally := fabric.XmitPackets; tally <= fabric.BufferOverruns; tally++ {
-				seen.tallies = append(seen.tallies, port.Tally(tally))
+			for _, kind := range movedBySMPs {
+				seen.counts = append(seen.counts, port.Counted(hw.Counter{Kind: kind}))
 			}
 		}
 	})

@@ -24,9 +24,6 @@ import (
 // Fabric is a set of nodes and the cables between them.
 type Fabric struct {
 	Nodes []*Node // Add and Remove change it
-	// Counters, if set, is offered each performance request that reaches an end
-	// port. It reports whether it turned the MAD into a reply.
-	Counters func(end *Port, p *Packet) bool
 
 	mu       sync.Mutex
 	options  Options

@@ -95,7 +95,9 @@ func (p *Port) holdRequest(request *Packet) (_ Outcome, held bool) {
 	if fault.muted {
 		return f.drop(p, request, Muted), true
 	}
-	p.disarmRefusedSet(request.MAD)
+	if p.Node.External {
+		p.disarmRefusedSet(request.MAD)
+	}
 	if fault.delay == 0 {
 		return Outcome{}, false
 	}

@@ -35,14 +35,14 @@ func (f *Fabric) forward(in *Port, p *Packet) (*Port, Outcome) {
 	for range f.switches + 1 {
 		if !in.Node.IsSwitch() {
 			if !in.ownsLID(p.DLID) {
-				in.count(Misaddressed)
+				in.count(hw.MalformedPacketErrors)
 				return nil, f.drop(in, p, WrongLID)
 			}
 			return in, Outcome{}
 		}
 		out := in.Node.Route(p.DLID)
 		if out == nil {
-			in.count(Unroutable)
+			in.count(hw.DLIDMappingErrors)
 			return nil, f.drop(in, p, NoRoute)
 		}
 		if out.Num == 0 {
@@ -54,7 +54,7 @@ func (f *Fabric) forward(in *Port, p *Packet) (*Port, Outcome) {
 		}
 		in = next
 	}
-	in.count(Looped)
+	in.count(hw.LoopingErrors)
 	return nil, f.drop(in, p, RoutingLoop)
 }
 

@@ -71,7 +71,11 @@ func (p *Port) neighborMaySend(key attrs.PKey) bool {
 // checkKeys is an end port's check of a packet that is not an SMP. Only QP 1
 // has a known Q_Key.
 func (p *Port) checkKeys(packet *Packet) Reason {
-	if p.matchingPKey(packet.PKey) == 0 {
+	key := packet.PKey
+	if packet.Local && len(packet.MAD) > 0 {
+		key |= attrs.FullMember // a port may always ask itself
+	}
+	if p.matchingPKey(key) == 0 {
 		p.Update(func(s *hw.Port) { countViolation(&s.PKeyViolations) })
 		p.raiseBadKey(hw.BadPKey, packet)
 		return BadPKey

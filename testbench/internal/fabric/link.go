@@ -79,7 +79,7 @@ func (p *Port) Commanded(c hw.Command) {
 func (p *Port) dropLink(c hw.Command) {
 	if p.up {
 		p.setUp(false)
-		p.count(LinkDowned)
+		p.count(hw.LinkDowned)
 		if p.peer != nil {
 			p.peer.loseLink()
 		}
@@ -164,7 +164,7 @@ func (p *Port) loseLink() {
 		return
 	}
 	p.setUp(false)
-	p.count(LinkDowned)
+	p.count(hw.LinkDowned)
 	p.Update(func(s *hw.Port) {
 		s.State, s.Phys = attrs.Down, s.DownDefault
 		s.Lose(stl.DownNeighborUnknown, 0)

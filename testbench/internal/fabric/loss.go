@@ -55,7 +55,7 @@ func (p *Port) damages() bool {
 		}
 		return false
 	}
-	p.count(DamagedPackets)
+	p.count(hw.LocalPhysicalErrors)
 	limit := p.State().PhyErrorLimit
 	if limit == 0 {
 		return true

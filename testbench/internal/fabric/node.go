@@ -6,7 +6,6 @@ import (
 	"github.com/smad/smad/agent"
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
-	"github.com/smad/smad/hw/mem"
 )
 
 // Chip is a node's hardware, seen from the hardware's side. *mem.Device is one.
@@ -40,18 +39,18 @@ type Node struct {
 	onChange  hooks[func()]
 }
 
-// silicon is the device that a node's agent sees: commands reach the cable.
-type silicon struct {
-	*mem.Device
-	node *Node
-}
-
-func (s *silicon) Control(n attrs.PortNum, c hw.Command) error {
-	err := s.Device.Control(n, c)
-	if err == nil {
-		s.node.Port(n).Commanded(c)
+// Replace gives the node another chip and agent. Its links stay as they are.
+func (n *Node) Replace(chip Chip, sma SMA, external bool) {
+	n.Chip = chip
+	n.Info = chip.Info()
+	n.SMA = sma
+	n.External = external
+	for _, p := range n.Ports() {
+		p.reviewLink()
+		if p.peer != nil {
+			p.peer.reviewLink()
+		}
 	}
-	return err
 }
 
 // IsSwitch reports whether the node forwards packets.

@@ -141,20 +141,12 @@ func (p *Port) admitsSMP(packet *Packet) bool {
 	if packet.PKey == attrs.DefaultPKey && p.End().matchingPKey(packet.PKey) != 0 {
 		return true
 	}
-	p.End().count(RcvConstraintErrors)
+	p.End().count(hw.RcvConstraintErrors)
 	return false
 }
 
-// askOwnCounters answers a performance request that names no LID, which is how
-// Omni-Path's tools read a port that is not Active. It reports whether it did.
-func (p *Port) askOwnCounters(packet *Packet) bool {
-	m, counters := packet.MAD, p.Node.Fabric.Counters
-	if !p.isOmniPath() || packet.DLID != attrs.PermissiveLID || !m.Valid() || m.Class() != attrs.ClassPerformance ||
-		counters == nil || !counters(p, packet) {
-		return false
-	}
-	key := packet.PKey
-	p.addressReply(packet)
-	packet.PKey = key
-	return true
+// isForOwnPort reports whether a packet from p's software names no LID, which is
+// how Omni-Path's tools read the counters of a port that is not Active.
+func (p *Port) isForOwnPort(packet *Packet) bool {
+	return packet.DLID == attrs.PermissiveLID && p.isOmniPath()
 }

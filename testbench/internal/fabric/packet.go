@@ -13,7 +13,6 @@ import (
 type Packet struct {
 	hw.Packet
 	SourceQP, DestQP attrs.QP
-	QKey             attrs.QKey
 	// Unpadded is the MAD's length before it was padded, or 0. The ibsim socket
 	// has no RMPP, so this is how its clients learn the size of an SA reply.
 	Unpadded int
@@ -45,10 +44,9 @@ func (p *Packet) useQPOfClass() {
 // FromDatagram returns a copy of a datagram as a packet.
 func FromDatagram(d *attrs.Datagram) *Packet {
 	p := Packet{
-		Packet:   hw.Packet{SLID: d.SLID, DLID: d.DLID, PKey: d.PKey, SL: d.SL},
+		Packet:   hw.Packet{SLID: d.SLID, DLID: d.DLID, PKey: d.PKey, SL: d.SL, QKey: d.QKey},
 		SourceQP: d.SourceQP,
 		DestQP:   d.DestQP,
-		QKey:     d.QKey,
 		vl:       d.VL,
 	}
 	if d.GRH != nil {

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/smad/smad/agent"
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/testbench/internal/mellanox"
 )
 
 // Port is one port of a node.
@@ -14,7 +14,8 @@ type Port struct {
 	Node *Node
 	Num  attrs.PortNum
 	up   bool
-	// faultless says that the link can neither refuse nor damage an SMP.
+	// faultless says that the link can neither refuse nor damage an SMP, and
+	// that only the bench counts it.
 	faultless bool
 	powerOn   powerOnSettings
 	peer      *Port
@@ -35,7 +36,8 @@ type rarePort struct {
 	managers      int
 	errors        ErrorRate
 	badRun        uint8 // damaged packets, less the good ones since
-	tallies       [tallies]uint64
+	counts        []count
+	counterGroups mellanox.CounterGroups
 }
 
 func (p *Port) extra() *rarePort {
@@ -60,26 +62,6 @@ func (p *Port) State() hw.Port {
 func (p *Port) Update(change func(*hw.Port)) {
 	p.Node.Chip.UpdatePort(p.Num, change)
 	p.Node.Changed()
-}
-
-// Query returns the reply that the node's agent would give to a local Get, as
-// a driver's own query gets it: at once, past any M_Key, and leaving no trace.
-func (p *Port) Query(get attrs.MAD) attrs.MAD {
-	packet := NewPacket(hw.Packet{MAD: get, Port: p.End().Num, Local: true, PKey: attrs.DefaultPKey})
-	a, err := agent.New(unlocked{p.Node.Chip}, agent.Options{})
-	if err == nil {
-		a.Handle(0, &packet.Packet)
-	}
-	return packet.MAD
-}
-
-// unlocked shows a device without its keys.
-type unlocked struct{ hw.Device }
-
-func (u unlocked) Port(n attrs.PortNum) (hw.Port, error) {
-	p, err := u.Device.Port(n)
-	p.MKey = 0
-	return p, err
 }
 
 // SetMKey gives an end port a key behind the manager's back. The lease is in seconds.

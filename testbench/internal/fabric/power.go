@@ -3,6 +3,7 @@ package fabric
 import (
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/testbench/internal/mellanox"
 )
 
 // powerOnSettings is what a topology says of a port's settings at power-on.
@@ -99,6 +100,9 @@ func (p *Port) resetChip() {
 	labels := make([]byte, p.Node.Info.TableSize(table))
 	hasLabels := len(labels) > 0 && chip.ReadTable(table, 0, labels) == nil
 	chip.ResetPort(p.Num)
+	if p.rare != nil {
+		p.rare.counterGroups = mellanox.CounterGroups{}
+	}
 	if hasLabels {
 		_ = chip.WriteTable(table, 0, labels) // it has just been read
 	}

@@ -1,6 +1,9 @@
 package fabric
 
-import "github.com/smad/smad/attrs"
+import (
+	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/testbench/internal/mellanox"
+)
 
 // receive gives a packet that came in by p to p's node, which is its
 // destination. sendOn says that the node has turned it into one to send: a
@@ -39,11 +42,21 @@ func (p *Port) receiveOnDataLane(packet *Packet) (_ Outcome, sendOn bool) {
 		}
 		return Outcome{At: p}, false
 	}
-	if m.Class() == attrs.ClassPerformance && !m.Method().IsResponse() && f.Counters != nil && f.Counters(p, packet) {
-		p.addressReply(packet)
-		return Outcome{}, true
+	if !p.Node.agentComesFirst(m) && p.rare != nil && offer(p.rare.listeners, packet) {
+		return Outcome{At: p}, false
 	}
-	return p.deliverToSoftware(packet)
+	packet.QP = packet.SourceQP
+	return p.deliverToAgent(packet)
+}
+
+// agentComesFirst reports whether a MAD on QP 1 is the agent's even if a program
+// would take it. The agent gets any other only if no program of the bench does.
+func (n *Node) agentComesFirst(m attrs.MAD) bool {
+	if !isForAgents(m.Method()) {
+		return false
+	}
+	class := m.Class()
+	return class == attrs.ClassPerformance || class == attrs.ClassCongestion || class == mellanox.Class && n.hasVendorClass()
 }
 
 // offer reports whether one of the listeners took the packet.
@@ -79,19 +92,24 @@ func (p *Port) deliverToSoftware(packet *Packet) (_ Outcome, sendOn bool) {
 // addressReply addresses a reply that an end port made in place of its request.
 func (p *Port) addressReply(reply *Packet) {
 	reply.SLID, reply.DLID = reply.DLID, reply.SLID
-	reply.SourceQP, reply.DestQP = reply.DestQP, reply.SourceQP
 	reply.Port = p.Num
 	reply.Local = false
-	reply.Unpadded = 0
-	if reply.GRH != nil {
-		back := *reply.GRH
-		back.Source, back.Dest = back.Dest, back.Source
-		reply.GRH = &back
-	}
+	reply.reverseTransport()
 	if !reply.isSMP() {
 		reply.PKey = p.matchingPKey(reply.PKey)
 	}
 	p.Node.Fabric.tap(p, reply, "")
+}
+
+// reverseTransport gives a reply its request's queue pairs and GIDs, each way round.
+func (p *Packet) reverseTransport() {
+	p.SourceQP, p.DestQP = p.DestQP, p.SourceQP
+	p.Unpadded = 0
+	if p.GRH != nil {
+		back := *p.GRH
+		back.Source, back.Dest = back.Dest, back.Source
+		p.GRH = &back
+	}
 }
 
 // Listener is software on an end port. It reports whether it took the packet,

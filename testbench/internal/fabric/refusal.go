@@ -7,6 +7,9 @@ import (
 	"github.com/smad/smad/attrs/stl"
 )
 
+// The bench's own agents ask Node.refusal after their key check. What follows
+// does the same from outside, for an agent that is another program.
+
 // disarmRefusedSet turns a Set that is to be refused into a Get, so that the
 // agent applies nothing; amendReply then gives the answer its status. A Set
 // with a wrong M_Key stays as it is, for the agent to count and drop.
@@ -23,6 +26,9 @@ func (p *Port) disarmRefusedSet(m attrs.MAD) {
 
 // amendReply turns the agent's reply into a refusal, if one is ordered.
 func (n *Node) amendReply(reply attrs.MAD) {
+	if n.faults == nil {
+		return
+	}
 	status := n.refusalOf(reply)
 	if status == attrs.StatusOK {
 		return

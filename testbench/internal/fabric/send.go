@@ -49,8 +49,8 @@ func (f *Fabric) postSend(from *Port, p *Packet) Outcome {
 	if p.isMulticast() {
 		return f.replicate(from, p)[0]
 	}
-	if from.askOwnCounters(p) {
-		outcome, _ := from.deliverToSoftware(p)
+	if from.isForOwnPort(p) {
+		outcome, _ := from.receive(p)
 		return outcome
 	}
 	return f.routeFromSource(from.Node, p)

@@ -21,4 +21,4 @@ func (p *Port) trainer() (Trainer, bool) {
 }
 
 // ReceiveDamaged counts a packet that came in on p's wire, and was no sound datagram.
-func (p *Port) ReceiveDamaged() { p.count(DamagedPackets) }
+func (p *Port) ReceiveDamaged() { p.count(hw.LocalPhysicalErrors) }

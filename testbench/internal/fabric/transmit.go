@@ -25,19 +25,22 @@ func (p *Port) transmit(packet *Packet, in *Port) (*Port, Outcome) {
 	return p.peer, Outcome{}
 }
 
-// reviewLink follows a change in p's link or in its peer's error rate.
+// reviewLink follows a change in p's link, or in what is at its ends.
 func (p *Port) reviewLink() {
-	p.faultless = p.up && p.peer != nil && p.peer.Errors().Percent == 0 && !p.isOmniPath()
+	if !p.up || p.peer == nil || p.isOmniPath() {
+		p.faultless = false
+		return
+	}
+	countsInChip := p.Node.External || p.peer.Node.External
+	p.faultless = !countsInChip && p.peer.Errors().Percent == 0
 }
 
 // transmitUnchecked sends an SMP over a faultless link, and returns the far port.
 func (p *Port) transmitUnchecked(smp *Packet) *Port {
 	far := p.peer
-	words := wordsAround(len(smp.MAD))
-	p.smps[XmitPackets]++
-	p.smps[XmitWords] += words
-	far.smps[RcvPackets]++
-	far.smps[RcvWords] += words
+	one := flow{packets: 1, words: wordsAround(len(smp.MAD))}
+	p.smps.sent.add(one)
+	far.smps.received.add(one)
 	smp.Local = false
 	return far
 }
@@ -45,7 +48,7 @@ func (p *Port) transmitUnchecked(smp *Packet) *Port {
 // egress checks and counts a packet that is about to leave by p.
 func (p *Port) egress(packet *Packet, in *Port) Reason {
 	if !p.up {
-		p.count(InactiveDiscards)
+		p.count(hw.InactiveDiscards)
 		return LinkDown
 	}
 	if !packet.isSMP() {
@@ -54,27 +57,27 @@ func (p *Port) egress(packet *Packet, in *Port) Reason {
 		}
 	}
 	packet.Local = false
-	p.countPacket(XmitPackets, XmitWords, MulticastXmitPackets, packet)
+	p.countPacket(&outbound, packet)
 	return ""
 }
 
 func (p *Port) checkDataEgress(packet *Packet, in *Port) Reason {
 	state := p.State()
 	if state.State != attrs.Active {
-		p.count(InactiveDiscards)
+		p.count(hw.InactiveDiscards)
 		return NotActive
 	}
 	if state.EnforceOutbound && p.matchingPKey(packet.PKey) == 0 {
-		p.count(XmitConstraintErrors)
+		p.count(hw.XmitConstraintErrors)
 		p.raiseBadKey(hw.BadPKey, packet)
 		return BadPKey
 	}
 	if !p.assignLane(packet, in, state.OperationalVLs) {
-		in.count(Unmapped)
+		in.count(hw.VLMappingErrors)
 		return NoVL
 	}
 	if len(packet.Payload) > payloadLimit(state.NeighborMTU) {
-		p.count(MTUDiscards)
+		p.count(hw.NeighborMTUDiscards)
 		return TooLong
 	}
 	return ""
@@ -95,7 +98,7 @@ func (p *Port) ingress(packet *Packet) Reason {
 	if p.rare != nil && p.damages() {
 		return Damaged
 	}
-	p.countPacket(RcvPackets, RcvWords, MulticastRcvPackets, packet)
+	p.countPacket(&inbound, packet)
 	if packet.isSMP() && (!p.isOmniPath() || !p.Node.IsSwitch()) {
 		return "" // only Omni-Path's switches hold an SMP to a P_Key
 	}
@@ -104,7 +107,7 @@ func (p *Port) ingress(packet *Packet) Reason {
 		return NotActive
 	}
 	if state.EnforceInbound && !p.neighborMaySend(packet.PKey) {
-		p.count(RcvConstraintErrors)
+		p.count(hw.RcvConstraintErrors)
 		p.raiseBadKey(hw.BadPKey, packet)
 		return BadPKey
 	}

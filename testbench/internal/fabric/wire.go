@@ -1,6 +1,10 @@
 package fabric
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/smad/smad/hw"
+)
 
 // Wire is a cable that leaves the bench. Its methods run under the lock, and
 // must not block.
@@ -57,7 +61,7 @@ func (p *Port) Receive(packet *Packet) {
 func (p *Port) receiveFromWire(packet *Packet) Outcome {
 	f := p.Node.Fabric
 	if packet.isSMP() && !packet.MAD.Valid() {
-		p.count(DamagedPackets)
+		p.count(hw.LocalPhysicalErrors)
 		return Outcome{}
 	}
 	f.tap(p, packet, "")
