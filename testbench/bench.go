@@ -6,20 +6,13 @@
 package testbench
 
 import (
-	"cmp"
-	"context"
-	"fmt"
 	"io"
 	"log/slog"
 	"net/netip"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/smad/smad/agent"
 	"github.com/smad/smad/hw"
-	"github.com/smad/smad/testbench/internal/capture"
-	"github.com/smad/smad/testbench/internal/console"
 	"github.com/smad/smad/testbench/internal/fabric"
 	"github.com/smad/smad/testbench/internal/topology"
 )
@@ -70,73 +63,6 @@ type Options struct {
 type Bench struct {
 	fabric  *fabric.Fabric
 	service *service
-}
-
-// Load builds the fabric that a topology file describes. Its links are trained,
-// and wait in Init for a manager.
-func Load(path string, options Options) (*Bench, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return build(path, f, options)
-}
-
-// New is Load for the text of a topology file.
-func New(text string, options Options) (*Bench, error) {
-	return build("topology", strings.NewReader(text), options)
-}
-
-func build(name string, r io.Reader, o Options) (*Bench, error) {
-	o.Log = cmp.Or(o.Log, slog.Default())
-	o.SocketName = cmp.Or(o.SocketName, "sim")
-	t, err := topology.Read(name, r, topology.Options{AllowDuplicateGUIDs: o.AllowDuplicateGUIDs})
-	if err != nil {
-		return nil, err
-	}
-	for _, warning := range t.Warnings {
-		o.Log.Warn(warning)
-	}
-	f, err := fabric.New(t, fabric.Options{
-		OmniPath:            o.OmniPath,
-		RealTime:            o.RealTime,
-		AllowDuplicateGUIDs: o.AllowDuplicateGUIDs,
-		GIDTraps:            o.GIDTraps,
-		Seed:                o.Seed,
-		LinearCap:           o.LinearCap,
-		MulticastCap:        o.MulticastCap,
-	})
-	if err != nil {
-		return nil, err
-	}
-	b := &Bench{fabric: f, service: newService(f, o)}
-	if err := b.prepare(t.Commands, o); err != nil {
-		b.Close()
-		return nil, err
-	}
-	return b, nil
-}
-
-func (b *Bench) prepare(commands []topology.Command, o Options) (err error) {
-	b.fabric.Do(func() {
-		if o.Trace != nil {
-			capture.Trace(b.fabric, o.Trace, o.ShowKeys)
-		}
-		if o.Capture != nil {
-			err = capture.Pcap(b.fabric, o.Capture, func(err error) { o.Log.Error("the capture has stopped", "err", err) })
-		}
-	})
-	if err != nil {
-		return err
-	}
-	for _, c := range commands {
-		request := console.Request{Line: c.Line, Module: c.Module, Output: o.Output}
-		if _, err := b.runCommand(context.Background(), request); err != nil {
-			return fmt.Errorf("%v: %w", c.At, err)
-		}
-	}
-	return nil
 }
 
 // Advance lets time pass: it moves a manual clock, and sleeps on a real one.

@@ -48,7 +48,7 @@ var requestsByClass = map[attrs.Class]attrs.MAD{
 }
 
 func TestFaultsReachEveryClassOrTheNamedOne(t *testing.T) {
-	for _, fault := range []string{"Mute S %s on", "Delay S %s 1s", "Error S %s 100"} {
+	for _, fault := range []string{"Mute S on %s", "Delay S 1s %s", "Error S 100 %s"} {
 		r := newActiveRig(t, testbench.Options{})
 		r.run(fmt.Sprintf(fault, ""))
 		for _, request := range requestsByClass {
@@ -82,7 +82,7 @@ func TestDelayedCounterRequestIsAnswered(t *testing.T) {
 func TestStatusKeepsClassesApart(t *testing.T) {
 	r := newActiveRig(t, testbench.Options{})
 	r.run("Status S 0x12 0x1c")
-	r.run("Status T class=4 0x12 0x1c")
+	r.run("Status T 0x12 0x1c class=perf")
 	r.wantStatus(attrs.StatusInvalidField, lidOfS, requestsByClass[attrs.ClassSubnRouted])
 	r.wantStatus(attrs.StatusOK, lidOfS, requestsByClass[attrs.ClassPerformance])
 	r.wantStatus(attrs.StatusOK, lidOfT, requestsByClass[attrs.ClassSubnRouted])

@@ -87,6 +87,7 @@ func rootCommand() *cobra.Command {
 		demoCommand(),
 		simCommand(),
 		execCommand(),
+		diffCommand(),
 		runCommand(),
 		ctlCommand(),
 		topoCommand(),

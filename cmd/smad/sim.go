@@ -28,8 +28,9 @@ func simCommand() *cobra.Command {
 		Short: "Run a fabric of agents, in place of ibsim",
 		Long: `Run a fabric of agents, in place of ibsim.
 
-TOPOLOGY is an ibsim topology file or the output of ibnetdiscover. Commands are
-read from standard input; Help lists them. IBSIM_SOCKNAME names the sockets.
+TOPOLOGY is an ibsim topology file, the output of ibnetdiscover, or a fabric that
+Save or "smad snapshot" wrote. Commands are read from standard input;
+Help lists them. IBSIM_SOCKNAME names the sockets.
 
 With CMD there is no console: the bench starts, runs CMD as "smad exec" would,
 stops whatever CMD leaves running, and exits with its status.

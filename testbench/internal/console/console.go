@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/smad/smad/internal/saved"
 	"github.com/smad/smad/testbench/internal/fabric"
 	"github.com/smad/smad/testbench/internal/groups"
 	"github.com/smad/smad/testbench/internal/lex"
@@ -32,6 +33,8 @@ type Bench interface {
 	Disconnect(slot int) error
 	Waiter() *wait.Waiter
 	Groups() *groups.Registry
+	// ReadFabric reads a saved fabric or a topology. It needs no lock.
+	ReadFabric(path string) (*saved.Fabric, error)
 }
 
 // Console runs commands on one bench. It is safe for concurrent use.

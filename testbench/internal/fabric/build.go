@@ -120,7 +120,7 @@ func newDevice(spec *topology.Node, o Options) *mem.Device {
 }
 
 func newInfo(spec *topology.Node, o Options) hw.Info {
-	info := standardInfo(spec, o.OmniPath)
+	info := standardInfo(spec.Type, spec.NumPorts(), o.OmniPath)
 	info.Type = spec.Type
 	info.VendorID, info.DeviceID = spec.VendorID, spec.DeviceID
 	if spec.EnhancedPort0 {
@@ -151,17 +151,17 @@ func addInfiniBandOptions(info *hw.Info, spec *topology.Node) {
 	}
 }
 
-func standardInfo(spec *topology.Node, omniPath bool) hw.Info {
-	isSwitch := spec.Type == attrs.Switch
+func standardInfo(kind attrs.NodeType, ports attrs.PortNum, omniPath bool) hw.Info {
+	isSwitch := kind == attrs.Switch
 	switch {
 	case omniPath && isSwitch:
-		return mem.OPASwitch(spec.NumPorts())
+		return mem.OPASwitch(ports)
 	case omniPath:
-		return mem.HFI(spec.NumPorts())
+		return mem.HFI(ports)
 	case isSwitch:
-		return mem.Switch(spec.NumPorts())
+		return mem.Switch(ports)
 	}
-	return mem.HCA(spec.NumPorts())
+	return mem.HCA(ports)
 }
 
 // describePort gives a port what the topology says of it.

@@ -94,11 +94,11 @@ func (p *Port) trainSoon() { p.Node.Fabric.retrain = append(p.Node.Fabric.retrai
 
 // train brings the link up at the best width and speed that both ends enable.
 func (p *Port) train() {
-	if p.up {
+	if p.up || p.Node.off {
 		return
 	}
 	p.detectCable()
-	if !p.Cabled() || p.Node.off || p.isDark() {
+	if !p.Cabled() || p.isDark() {
 		return
 	}
 	near := p.State()

@@ -50,6 +50,8 @@ func (f *Fabric) postSend(from *Port, p *Packet) Outcome {
 		return f.replicate(from, p)[0]
 	}
 	if from.isForOwnPort(p) {
+		p.SLID = from.State().LID
+		p.DLID = p.SLID
 		outcome, _ := from.receive(p)
 		return outcome
 	}
