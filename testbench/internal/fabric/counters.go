@@ -1,6 +1,9 @@
 package fabric
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/attrs/stl"
 	"github.com/smad/smad/hw"
@@ -66,6 +69,17 @@ var (
 	}
 )
 
+// counters returns those that any packet of an SL on a VL moves.
+func (d *direction) counters(sl, vl uint8) [5]hw.Counter {
+	return [...]hw.Counter{
+		{Kind: d.packets},
+		{Kind: d.data},
+		{Kind: d.vlPackets, Index: vl},
+		{Kind: d.vlData, Index: vl},
+		{Kind: d.slData, Index: sl},
+	}
+}
+
 // share returns how much of a counter is a flow of one SL on one VL.
 func (d *direction) share(c hw.Counter, f flow, sl, vl uint8) uint64 {
 	switch {
@@ -114,12 +128,34 @@ func (p *Port) countPacket(d *direction, packet *Packet) {
 		p.count(d.multicast)
 	}
 	if p.Node.External {
-		p.countInChip(hw.Counter{Kind: d.packets}, one.packets)
-		p.countInChip(hw.Counter{Kind: d.data}, one.words)
-		p.countInChip(hw.Counter{Kind: d.vlPackets, Index: vl}, one.packets)
-		p.countInChip(hw.Counter{Kind: d.vlData, Index: vl}, one.words)
-		p.countInChip(hw.Counter{Kind: d.slData, Index: sl}, one.words)
+		for _, c := range d.counters(sl, vl) {
+			p.countInChip(c, d.share(c, one, sl, vl))
+		}
 	}
+}
+
+// appendMovedCounters appends, in order, the few counters that may not be 0.
+func (p *Port) appendMovedCounters(list []hw.Counter) []hw.Counter {
+	addLane := func(sl, vl uint8) {
+		sent, received := outbound.counters(sl, vl), inbound.counters(sl, vl)
+		list = append(list, sent[:]...)
+		list = append(list, received[:]...)
+	}
+	addLane(0, attrs.ManagementVL)
+	for lane := p.lanes; lane != nil; lane = lane.next {
+		addLane(lane.sl, lane.vl)
+	}
+	if p.rare != nil {
+		for _, other := range p.rare.counts {
+			list = append(list, other.counter)
+		}
+	}
+	// Omni-Path has more SLs and VLs than counters.
+	list = slices.DeleteFunc(list, func(c hw.Counter) bool { return int(c.Index) >= c.Kind.Indexes() })
+	slices.SortFunc(list, func(a, b hw.Counter) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Index, b.Index))
+	})
+	return slices.Compact(list)
 }
 
 // sums gives the counter that each detail is part of.

@@ -9,26 +9,17 @@ import (
 	"github.com/smad/smad/internal/saved"
 )
 
-// allCounters names each counter of a port.
-var allCounters = func() (all []hw.Counter) {
-	for kind := range hw.CounterKinds() {
-		for index := range kind.Indexes() {
-			all = append(all, hw.Counter{Kind: kind, Index: uint8(index)})
-		}
-	}
-	return all
-}()
-
 // saver copies nodes, with buffers that they share.
 type saver struct {
 	withKeys bool
 	table    []byte
-	counters []uint64
+	counters []hw.Counter
+	values   []uint64
 }
 
 // Save returns a copy of the whole fabric. It has M_Keys and CC_Keys only if withKeys is set.
 func (f *Fabric) Save(withKeys bool) (*saved.Fabric, error) {
-	s := saver{withKeys: withKeys, counters: make([]uint64, len(allCounters))}
+	s := saver{withKeys: withKeys}
 	copied := new(saved.Fabric)
 	for _, n := range f.Nodes {
 		node, err := s.saveNode(n)
@@ -90,13 +81,15 @@ func (s *saver) savePort(p *Port, port *saved.Port) error {
 	if !s.withKeys {
 		port.State.MKey = 0
 	}
-	if err := p.ReadCounters(allCounters, s.counters); err != nil {
+	s.counters = p.appendMovedCounters(s.counters[:0])
+	s.values = slices.Grow(s.values[:0], len(s.counters))[:len(s.counters)]
+	if err := p.ReadCounters(s.counters, s.values); err != nil {
 		return err
 	}
 	port.OtherCountersZero = true
-	for i, value := range s.counters {
+	for i, value := range s.values {
 		if value != 0 {
-			port.Counters = append(port.Counters, saved.Counter{Counter: allCounters[i], Value: value})
+			port.Counters = append(port.Counters, saved.Counter{Counter: s.counters[i], Value: value})
 		}
 	}
 	return nil

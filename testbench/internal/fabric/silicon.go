@@ -131,6 +131,7 @@ func (p *Port) SetCounter(name string, value uint64) error {
 	if a := p.Node.ownAgent(); a == nil {
 		p.addTo(c, value-before)
 	} else {
+		p.addTo(c, 0) // so that Save looks at it
 		before, err = a.SetCounter(p.Num, name, value)
 	}
 	if err != nil {
