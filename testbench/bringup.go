@@ -15,10 +15,18 @@ const managerLID attrs.LID = 1
 
 // endPort is a place that BringUp sends SMPs to: a switch, or one port of another node.
 type endPort struct {
-	port      *fabric.Port
-	path      []attrs.PortNum
-	lid       attrs.LID
-	neighbors map[attrs.PortNum]*endPort // over trained links
+	port  *fabric.Port
+	path  []attrs.PortNum
+	lid   attrs.LID
+	links map[attrs.PortNum]*link // the trained ones
+}
+
+// link is a cable as one of its ends sees it.
+type link struct {
+	neighbor *endPort
+	// The most that both ends can do.
+	mtu attrs.MTU
+	vls attrs.VLs
 }
 
 // BringUp makes the fabric that h can reach usable, by real SMPs: LIDs from 1
@@ -59,7 +67,7 @@ func survey(from *fabric.Port) []*endPort {
 	known := map[*fabric.Port]*endPort{from: ends[0]}
 	for i := 0; i < len(ends); i++ {
 		end := ends[i]
-		end.neighbors = map[attrs.PortNum]*endPort{}
+		end.links = map[attrs.PortNum]*link{}
 		for _, p := range end.port.Node.Ports() {
 			if p.End() != end.port || !p.Up() || p.Peer() == nil {
 				continue
@@ -73,7 +81,8 @@ func survey(from *fabric.Port) []*endPort {
 				}
 				ends = append(ends, known[far])
 			}
-			end.neighbors[p.Num] = known[far]
+			near, peer := p.State(), p.Peer().State()
+			end.links[p.Num] = &link{neighbor: known[far], mtu: min(near.MTUCap, peer.MTUCap), vls: min(near.VLCap, peer.VLCap)}
 		}
 	}
 	return ends
@@ -112,10 +121,11 @@ func shortestRoutes(from *endPort, topLID attrs.LID) []byte {
 	for i := 0; i < len(queue); i++ {
 		at := queue[i]
 		for port := range at.port.Node.Info.Ports() {
-			far := at.neighbors[port]
-			if far == nil || table[far.lid] != noRoute {
+			cable := at.links[port]
+			if cable == nil || table[cable.neighbor.lid] != noRoute {
 				continue
 			}
+			far := cable.neighbor
 			if at == from {
 				table[far.lid] = byte(port)
 			} else {
@@ -130,7 +140,7 @@ func shortestRoutes(from *endPort, topLID attrs.LID) []byte {
 // advance moves an end port's links, and a switch's port 0, to the next state.
 func advance(manager configurer, end *endPort, next attrs.PortState) error {
 	for port := range end.port.Node.Info.Ports() {
-		if port != 0 && end.neighbors[port] == nil {
+		if port != 0 && end.links[port] == nil {
 			continue
 		}
 		if err := manager.advancePort(end, port, next); err != nil {

@@ -92,6 +92,10 @@ func (c ibConfigurer) setTopLID(end *endPort, top attrs.LID) error {
 func (c ibConfigurer) advancePort(end *endPort, port attrs.PortNum, next attrs.PortState) error {
 	return c.host.edit(ibAttribute(end, attrs.IDPortInfo, uint32(port)), func(data []byte) {
 		p := (*attrs.PortInfo)(data)
+		if cable := end.links[port]; cable != nil && p.PortState() == attrs.Init {
+			p.SetNeighborMTU(cable.mtu)
+			p.SetOperationalVLs(cable.vls)
+		}
 		p.SetPortState(stepTo(next, p.PortState()))
 		p.SetPhysState(0)
 	})

@@ -22,6 +22,14 @@ func TestBringUpMakesTheFabricUsable(t *testing.T) {
 	})
 }
 
+func TestBringUpGivesALinkWhatBothEndsCanDo(t *testing.T) {
+	r := newRig(t, line+"mtu=1024\nHca 1 \"D\"\n[1] \"S\"[4]\n", testbench.Options{})
+	peertest.Must(t, r.host.BringUp())
+	if p := r.port("S", 4); p.NeighborMTU != attrs.MTU1024 || p.OperationalVLs != attrs.VLs4 {
+		t.Errorf("the switch's port has MTU %v and %v", p.NeighborMTU, p.OperationalVLs)
+	}
+}
+
 func TestStatusDoesNotAnswerAWrongKey(t *testing.T) {
 	const key = 0x77
 	r := newActiveRig(t, testbench.Options{})

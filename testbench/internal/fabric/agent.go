@@ -31,7 +31,12 @@ func (p *Port) callAgent(packet *Packet) (_ Outcome, sendOn bool) {
 	n := p.Node
 	method := packet.MAD.Method()
 	isRequest := isForAgents(method) && directed.EndsHere(packet.MAD)
-	hasOutput := n.SMA.Handle(n.Fabric.Now(), &packet.Packet)
+	var hasOutput bool
+	if isRequest && p.endsOrdinaryRoute(packet) {
+		hasOutput = p.answerAtLastHop(packet)
+	} else {
+		hasOutput = n.SMA.Handle(n.Fabric.Now(), &packet.Packet)
+	}
 
 	answeredGet := hasOutput && method == attrs.MethodGet // which leaves the agent nothing new to do
 	if n.External || isRequest && !answeredGet {

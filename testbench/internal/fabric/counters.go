@@ -114,7 +114,7 @@ func (p *Port) Counted(c hw.Counter) uint64 {
 
 // countPacket counts a packet that leaves or arrives by p.
 func (p *Port) countPacket(d *direction, packet *Packet) {
-	one := flow{packets: 1, words: packet.words()}
+	one := packet.asFlow()
 	if p.isOmniPath() {
 		one.words = (one.words + 1) / 2
 	}

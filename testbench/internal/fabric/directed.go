@@ -29,6 +29,7 @@ func relayDirected(in *Port, p *Packet) (*Port, Outcome) {
 // each hop adds 6% to the instructions of BenchmarkFourHops.
 func relayRequest(in *Port, p *Packet) (*Port, Outcome) {
 	route := directed.Of(p.MAD)
+	smp := p.asFlow()
 	for {
 		number, more := route.NextOut()
 		if !more {
@@ -44,7 +45,8 @@ func relayRequest(in *Port, p *Packet) (*Port, Outcome) {
 		route.StepOut(in.Num)
 		p.SLID = attrs.PermissiveLID
 		if out.faultless {
-			in = out.transmitUnchecked(p)
+			p.Local = false
+			in = out.transmitUnchecked(smp)
 			continue
 		}
 		next, outcome := out.transmit(p, out)
@@ -62,6 +64,7 @@ func relayReply(in *Port, p *Packet) (*Port, Outcome) {
 		return in, Outcome{} // the replying node's agent takes the first step
 	}
 	route := directed.Of(m)
+	smp := p.asFlow()
 	for {
 		number, more := route.NextBack()
 		if !more {
@@ -74,7 +77,8 @@ func relayReply(in *Port, p *Packet) (*Port, Outcome) {
 		route.StepBack()
 		p.SLID = attrs.PermissiveLID
 		if out.faultless {
-			in = out.transmitUnchecked(p)
+			p.Local = false
+			in = out.transmitUnchecked(smp)
 			continue
 		}
 		next, outcome := out.transmit(p, out)
@@ -108,4 +112,35 @@ func (n *Node) relayPort(number attrs.PortNum) *Port {
 func (p *Port) startsRoute(request *Packet, first attrs.PortNum) bool {
 	isOwnAdapter := !p.Node.IsSwitch() && !p.Node.External
 	return isOwnAdapter && request.Local && request.MAD.HopPointer() == 0 && first == p.Num
+}
+
+// endsOrdinaryRoute reports whether a request for p's node is a directed Get or
+// Set that has come in by p at the end of its path, and that the node's own
+// agent will answer rather than pass to software.
+func (p *Port) endsOrdinaryRoute(request *Packet) bool {
+	m := request.MAD
+	if p.Node.External || request.Local || request.DLID != attrs.PermissiveLID || !m.IsDirected() {
+		return false
+	}
+	isGetOrSet := m.Method() == attrs.MethodGet || m.Method() == attrs.MethodSet
+	isLastHop := m.HopPointer() == m.HopCount() && m.HopCount() > 0 && m.HopCount() <= attrs.MaxHops
+	return isGetOrSet && isLastHop && m.AttributeID() != attrs.IDSMInfo
+}
+
+// answerAtLastHop takes the request's last step and the reply's first, as a
+// host's MAD layer does around its agent. That saves a tenth of the instructions
+// of BenchmarkFourHops. It reports whether there is a reply.
+func (p *Port) answerAtLastHop(request *Packet) bool {
+	route := directed.Of(request.MAD)
+	route.StepOut(p.Num)
+	request.HopsDone = true
+	answered := p.Node.SMA.Handle(p.Node.Fabric.Now(), &request.Packet)
+	request.HopsDone = false
+	if !answered {
+		return false
+	}
+	route.StepBack()
+	request.Port = p.Num
+	request.SLID, request.DLID = attrs.PermissiveLID, attrs.PermissiveLID
+	return true
 }

@@ -111,17 +111,15 @@ const (
 	grhSize     = 40
 )
 
-// words returns the packet's size on the wire without its link CRC, in 4-byte words.
-func (p *Packet) words() uint64 {
-	size := len(p.MAD) + len(p.Payload)
+// asFlow returns what a port counts of the packet: its words on the wire, without the link CRC.
+func (p *Packet) asFlow() flow {
+	const wordSize = 4
+	size := headersSize + len(p.MAD) + len(p.Payload)
 	if p.GRH != nil {
 		size += grhSize
 	}
-	return wordsAround(size)
+	return flow{packets: 1, words: uint64(size+wordSize-1) / wordSize}
 }
-
-// wordsAround returns the words of a packet with this many bytes beside the usual headers.
-func wordsAround(size int) uint64 { return uint64(headersSize+size+3) / 4 }
 
 // Reason says why a packet was dropped.
 type Reason string

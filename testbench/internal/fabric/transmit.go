@@ -9,7 +9,8 @@ import (
 // port in. It returns the far port, or else nil and what became of the packet.
 func (p *Port) transmit(packet *Packet, in *Port) (*Port, Outcome) {
 	if packet.isSMP() && packet.SL == 0 && p.faultless {
-		return p.transmitUnchecked(packet), Outcome{}
+		packet.Local = false
+		return p.transmitUnchecked(packet.asFlow()), Outcome{}
 	}
 	f := p.Node.Fabric
 	if why := p.egress(packet, in); why != "" {
@@ -36,12 +37,10 @@ func (p *Port) reviewLink() {
 }
 
 // transmitUnchecked sends an SMP over a faultless link, and returns the far port.
-func (p *Port) transmitUnchecked(smp *Packet) *Port {
+func (p *Port) transmitUnchecked(smp flow) *Port {
 	far := p.peer
-	one := flow{packets: 1, words: wordsAround(len(smp.MAD))}
-	p.smps.sent.add(one)
-	far.smps.received.add(one)
-	smp.Local = false
+	p.smps.sent.add(smp)
+	far.smps.received.add(smp)
 	return far
 }
 
