@@ -41,7 +41,8 @@ func (s *simFlags) declare(f *pflag.FlagSet) {
 	f.BoolVarP(&s.bench.AllowDuplicateGUIDs, "Ignoredups", "I", false, "allow nodes to share a GUID")
 	f.StringVar(&s.fabric, "fabric", "ib", "the `kind` of fabric: ib, or opa for Omni-Path")
 	f.StringArrayVar(&s.external, "external", nil, "`NODE=DIR`: leave NODE to smad run --config DIR/smad.toml; may be repeated")
-	f.StringArrayVar(&s.uplinks, "uplink", nil, "`NODE:PORT=NETDEV`: cable a port to a soft switch, with =roce:NETDEV to an rxe device, or with =unix:PATH to another process; may be repeated")
+	f.StringArrayVar(&s.uplinks, "uplink", nil,
+		"`NODE:PORT=NETDEV`: cable a port to a soft switch, with =roce:NETDEV to an rxe device, or with =unix:PATH to another process; may be repeated")
 	f.StringVar(&s.script, "script", "", "run the console commands in this `file`, and exit with their verdict")
 	f.BoolVar(&s.bench.GIDTraps, "gid-traps", false, "send traps 64 to 67 to the manager")
 	f.Uint64Var(&s.bench.Seed, "seed", 0, "a `number` that makes error rates repeatable (default random)")

@@ -13,7 +13,12 @@ import (
 
 func init() {
 	register(
-		command{usage: `Join "node"[port] MGID [pkey=K] [qkey=K] [sl=N]`, effect: "join a multicast group through the SA, and again on ClientReregister", run: (*call).join, unlocked: true},
+		command{
+			usage:    `Join "node"[port] MGID [pkey=K] [qkey=K] [sl=N]`,
+			effect:   "join a multicast group through the SA, and again on ClientReregister",
+			run:      (*call).join,
+			unlocked: true,
+		},
 		command{usage: `Leave "node"[port] MGID`, effect: "leave it", run: (*call).leave, unlocked: true},
 	)
 }

@@ -163,6 +163,23 @@ func (m *message) pack(p *fabric.Packet) {
 	if p.MAD.IsDirected() {
 		m.mad().SetHopPointer(0)
 	}
+	if p.MAD.Class() == attrs.ClassPerformance {
+		hideExtendedErrors(m.mad())
+	}
+}
+
+// hideExtendedErrors keeps tools to the error counters of PortCounters. The
+// preload library turns the last 32 bytes of every MAD into junk, and those of
+// PortCountersExtended reach that far: ibqueryerrors would find every port bad.
+func hideExtendedErrors(m attrs.MAD) {
+	const (
+		dataOffset     = 64
+		extendedErrors = 1 << 1 // in CapabilityMask2
+	)
+	if m.Method() == attrs.MethodGetResp && m.AttributeID() == attrs.IDClassPortInfo {
+		info := (*attrs.ClassPortInfo)(m[dataOffset:])
+		info.SetCapabilityMask2(info.CapabilityMask2() &^ extendedErrors)
+	}
 }
 
 // takes reports whether the client gets requests of a class. One that it has

@@ -50,9 +50,7 @@ func TestToolsThatIBSimFails(t *testing.T) {
 		for request, status := range statuses {
 			peertest.WantText(t, f.tool("smpdump -D %s %s", toSwitch, request), "SMP status: "+status)
 		}
-		if out, err := f.Try("H0", "ibccquery CI 2"); err == nil {
-			t.Errorf("congestion control was answered by something:\n%s", out)
-		}
+		peertest.WantText(t, f.tool("ibccquery CI 2"), "ControlTableCap")
 	})
 	t.Run("Guid reaches NodeInfo", func(t *testing.T) {
 		f.Ctl(`Guid "H3"[1] 0x4242`)
