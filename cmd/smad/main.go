@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/smad/smad/internal/cli"
+	"github.com/smad/smad/internal/supervisor"
 )
 
 const programName = "smad"
@@ -36,6 +37,7 @@ func main() {
 	}
 	err := root.Execute()
 	if exit, ok := errors.AsType[exitError](err); ok {
+		supervisor.PassOnInterrupt(exit.status)
 		cli.Exit(ctx, exit.status, exit.err)
 	}
 	cli.Finish(ctx, programName, err)

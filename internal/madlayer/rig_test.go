@@ -2,6 +2,7 @@ package madlayer_test
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
@@ -15,7 +16,34 @@ import (
 	"github.com/smad/smad/internal/madlayer"
 )
 
+// The tests here need a manual clock or a wire of their own. What a real kernel
+// can show too is in package madcases.
+
 var native = binary.NativeEndian
+
+// Offsets in a MAD.
+const (
+	baseVersionAt  = 0
+	classAt        = 1
+	classVersionAt = 2
+	methodAt       = 3
+	statusAt       = 4
+	hopCountAt     = 7
+	tidAt          = 8
+	lastTIDByteAt  = 15
+	rmppAt         = 24
+	segmentAt      = 28
+	drLIDsAt       = 32
+	ouiAt          = 37
+	saDataAt       = 56
+	firstHopAt     = 129
+)
+
+const (
+	headerSize = 64
+	// The LIDs of the port under test and of its peer.
+	ownLID, peerLID = 1, 9
+)
 
 // world is a manual clock, and a wire that holds packets until they are carried.
 type world struct {
@@ -28,7 +56,7 @@ type world struct {
 
 type timer struct {
 	at time.Duration
-	f  func()
+	fn func()
 }
 
 // host is port 1 of an adapter.
@@ -41,35 +69,53 @@ type host struct {
 	isSM  bool
 }
 
+var (
+	infiniBand = madlayer.Config{Number: 1}
+	omniPath   = madlayer.Config{Number: 1, OmniPath: true}
+)
+
 func newWorld(t testing.TB) *world { return &world{TB: t, hosts: map[attrs.LID]*host{}} }
 
-func (w *world) host(lid attrs.LID, omniPath bool) *host {
-	h := &host{world: w, lid: lid, pkeys: []attrs.PKey{0xffff}}
-	h.Port = madlayer.New(h, madlayer.Config{Number: 1, OmniPath: omniPath})
+func (w *world) host(lid attrs.LID, config madlayer.Config) *host {
+	h := &host{world: w, lid: lid, pkeys: []attrs.PKey{attrs.DefaultPKey}}
+	h.Port = madlayer.New(h, config)
 	w.hosts[lid] = h
 	return h
 }
 
-func (h *host) Send(p *hw.Packet)           { c := *p; c.MAD = slices.Clone(p.MAD); h.wire = append(h.wire, c) }
+// newHost returns an InfiniBand host that is alone in its world.
+func newHost(t testing.TB) *host { return newWorld(t).host(ownLID, infiniBand) }
+
+func (h *host) Send(p *hw.Packet) {
+	packet := *p
+	packet.MAD = slices.Clone(p.MAD)
+	h.wire = append(h.wire, packet)
+}
+
 func (h *host) SetSM(on bool)               { h.isSM = on }
 func (h *host) Address() (attrs.LID, uint8) { return h.lid, h.lmc }
 func (h *host) PKeys() []attrs.PKey         { return h.pkeys }
 
-func (w *world) After(d time.Duration, f func()) func() {
-	t := &timer{w.now + d, f}
+func (w *world) After(d time.Duration, fn func()) func() {
+	t := &timer{at: w.now + d, fn: fn}
 	w.timers = append(w.timers, t)
-	return func() { w.timers = slices.DeleteFunc(w.timers, func(other *timer) bool { return other == t }) }
+	return func() { w.stop(t) }
+}
+
+func (w *world) stop(t *timer) {
+	w.timers = slices.DeleteFunc(w.timers, func(other *timer) bool { return other == t })
 }
 
 func (w *world) advance(d time.Duration) {
 	end := w.now + d
 	for len(w.timers) > 0 {
-		t := slices.MinFunc(w.timers, func(a, b *timer) int { return int(min(max(a.at-b.at, -1), 1)) })
-		if t.at > end {
+		next := slices.MinFunc(w.timers, func(a, b *timer) int { return cmp.Compare(a.at, b.at) })
+		if next.at > end {
 			break
 		}
-		w.timers, w.now = slices.DeleteFunc(w.timers, func(other *timer) bool { return other == t }), t.at
-		t.f()
+		w.stop(next)
+		w.now = next.at
+		next.fn()
 	}
 	w.now = end
 }
@@ -78,38 +124,62 @@ func (w *world) advance(d time.Duration) {
 func (w *world) sent(count int) []hw.Packet {
 	w.Helper()
 	packets := w.wire
-	if w.wire = nil; len(packets) != count {
+	w.wire = nil
+	if len(packets) != count {
 		w.Fatalf("%d packets were sent, want %d", len(packets), count)
 	}
 	return packets
 }
 
-// carry delivers packets, other than those that lose picks, until the wire is empty.
-func (w *world) carry(lose func() bool) {
+// sentMAD takes the only packet off the wire.
+func (w *world) sentMAD() attrs.MAD {
+	w.Helper()
+	return w.sent(1)[0].MAD
+}
+
+// carry delivers packets until the wire is empty.
+func (w *world) carry() { w.carryUnless(func() bool { return false }) }
+
+func (w *world) carryUnless(lost func() bool) {
 	for len(w.wire) > 0 {
 		p := w.wire[0]
-		if w.wire = w.wire[1:]; w.hosts[p.DLID] != nil && (lose == nil || !lose()) {
-			w.hosts[p.DLID].Deliver(&p)
+		w.wire = w.wire[1:]
+		if receiver := w.hosts[p.DLID]; receiver != nil && !lost() {
+			receiver.Deliver(&p)
 		}
 	}
 }
 
-func (h *host) arrive(from attrs.LID, m []byte) bool {
-	return h.Deliver(&hw.Packet{MAD: m, SLID: from, DLID: h.lid, PKey: 0xffff})
+func (h *host) packetFrom(from attrs.LID, m []byte) *hw.Packet {
+	return &hw.Packet{MAD: m, SLID: from, DLID: h.lid, PKey: attrs.DefaultPKey}
 }
+
+func (h *host) arrive(from attrs.LID, m []byte) bool { return h.Deliver(h.packetFrom(from, m)) }
 
 // agent is the argument of REGISTER_AGENT2.
 type agent struct {
-	qp, flags, oui       uint32
-	class, version, rmpp uint8
-	methods              uint64
+	qp      uint32
+	class   uint8
+	version uint8
+	flags   uint32
+	methods uint64
+	oui     uint32
+	rmpp    uint8
 }
+
+// Masks of methods. Those of a manager and of an SA are opensm's.
+const (
+	takesGet       = 1 << attrs.MethodGet
+	takesGetAndSet = takesGet | 1<<attrs.MethodSet
+	managerMethods = 0xa6
+	saMethods      = 0x340006
+)
 
 var (
 	smpClient = agent{}
 	saClient  = agent{qp: 1, class: 3, version: 2, rmpp: 1}
-	saServer  = agent{qp: 1, class: 3, version: 2, rmpp: 1, methods: 0x340006}
-	manager   = agent{class: 0x81, version: 1, methods: 0xa6}
+	saServer  = agent{qp: 1, class: 3, version: 2, rmpp: 1, methods: saMethods}
+	manager   = agent{class: 0x81, version: 1, methods: managerMethods}
 )
 
 const registerAgent2 = 0xc0281b04
@@ -117,10 +187,12 @@ const registerAgent2 = 0xc0281b04
 func (a agent) bytes() []byte {
 	b := make([]byte, 40)
 	native.PutUint32(b[4:], a.qp)
+	b[8] = a.class
+	b[9] = a.version
 	native.PutUint32(b[12:], a.flags)
 	native.PutUint64(b[16:], a.methods)
 	native.PutUint32(b[32:], a.oui)
-	b[8], b[9], b[36] = a.class, a.version, a.rmpp
+	b[36] = a.rmpp
 	return b
 }
 
@@ -135,52 +207,76 @@ func (h *host) open(agents ...agent) *file {
 	f := &file{world: h.world}
 	f.File = h.Open(func() { f.wakes++ })
 	for _, a := range agents {
-		h.is(f.Ioctl(registerAgent2, a.bytes()), nil)
+		h.wantError(f.Ioctl(registerAgent2, a.bytes()), nil)
 	}
 	return f
 }
 
-// to is the header of a write.
-type to struct {
-	agent, timeoutMS, retries, qp uint32
-	lid, pkeyIndex                uint16
+// header is struct ib_user_mad_hdr.
+type header struct {
+	agent     uint32
+	status    uint32
+	timeoutMS uint32
+	retries   uint32
+	length    uint32
+	qp        uint32
+	lid       uint16
+	pathBits  uint8
+	pkeyIndex uint16
 }
 
-func (f *file) write(t to, mad []byte) error {
-	b := make([]byte, 64)
-	native.PutUint32(b[0:], t.agent)
-	native.PutUint32(b[8:], t.timeoutMS)
-	native.PutUint32(b[12:], t.retries)
-	binary.BigEndian.PutUint32(b[20:], t.qp)
-	binary.BigEndian.PutUint16(b[28:], t.lid)
-	native.PutUint16(b[56:], t.pkeyIndex)
+func parseHeader(b []byte) header {
+	return header{
+		agent:     native.Uint32(b[0:]),
+		status:    native.Uint32(b[4:]),
+		length:    native.Uint32(b[16:]),
+		qp:        binary.BigEndian.Uint32(b[20:]),
+		lid:       binary.BigEndian.Uint16(b[28:]),
+		pathBits:  b[31],
+		pkeyIndex: native.Uint16(b[56:]),
+	}
+}
+
+func (f *file) write(h header, mad []byte) error {
+	b := make([]byte, headerSize)
+	native.PutUint32(b[0:], h.agent)
+	native.PutUint32(b[8:], h.timeoutMS)
+	native.PutUint32(b[12:], h.retries)
+	binary.BigEndian.PutUint32(b[20:], h.qp)
+	binary.BigEndian.PutUint16(b[28:], h.lid)
+	native.PutUint16(b[56:], h.pkeyIndex)
 	return f.Write(append(b, mad...))
 }
 
-func (f *file) read() (header, mad []byte) {
+func (f *file) send(h header, mad []byte) {
+	f.Helper()
+	f.wantError(f.write(h, mad), nil)
+}
+
+func (f *file) read() (header, []byte) {
 	f.Helper()
 	b, err := f.Read(nil, madlayer.MaxMessage)
-	f.is(err, nil)
-	return b[:64], b[64:]
+	f.wantError(err, nil)
+	return parseHeader(b), b[headerSize:]
 }
 
 func (f *file) wantNothing() {
 	f.Helper()
 	if f.Readable() {
 		_, mad := f.read()
-		f.Fatalf("read %x, want nothing", mad[:24])
+		f.Fatalf("read %x, want nothing", mad[:attrs.HeaderSize])
 	}
 }
 
-func (w *world) is(got, want error) {
+func (w *world) wantError(got, want error) {
 	w.Helper()
 	if !errors.Is(got, want) {
 		w.Fatalf("error %v, want %v", got, want)
 	}
 }
 
-// has wants these hexadecimal bytes at an offset.
-func (w *world) has(b []byte, offset int, text string) {
+// wantBytes wants these hexadecimal bytes at an offset.
+func (w *world) wantBytes(b []byte, offset int, text string) {
 	w.Helper()
 	if want := unhex(text); !bytes.HasPrefix(b[offset:], want) {
 		w.Fatalf("byte %d on is %x, want %x", offset, b[offset:min(offset+len(want), len(b))], want)

@@ -66,6 +66,7 @@ func Run(o Options) (status int, err error) {
 	defer l.control.close()
 
 	if sig := l.awaitReady(); sig != 0 {
+		noteInterrupt(sig)
 		_ = unix.Kill(l.supervisor, unix.SIGKILL) // it is our child, so it exists
 		l.reapSupervisor()
 		return signalStatus + int(sig), nil
@@ -73,6 +74,9 @@ func Run(o Options) (status int, err error) {
 	last, ok := l.relay()
 	l.resume()
 	how := l.reapSupervisor()
+	for len(l.signals) > 0 {
+		noteInterrupt(<-l.signals)
+	}
 	if ok {
 		return l.result(last)
 	}
@@ -138,6 +142,7 @@ func (l *launcher) relay() (last message, ok bool) {
 	for {
 		select {
 		case sig := <-l.signals:
+			noteInterrupt(sig)
 			l.control.send(message{kind: signalled, number: int(sig.(unix.Signal))})
 		case <-stop:
 			stop = nil

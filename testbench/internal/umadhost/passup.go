@@ -11,7 +11,7 @@ import (
 )
 
 // passUp is the driver of an external adapter. On a port where a program has
-// registered as the SMA it passes SMPs up, and steps directed routes as the
+// registered as the SMA it passes MADs up, and steps directed routes as the
 // kernel does; on any other they go to the register mailbox. It implements fabric.SMA.
 type passUp struct {
 	fabric.SMA // the mailbox
@@ -20,10 +20,12 @@ type passUp struct {
 	outbox     []hw.Packet // from the SMA, until the Poll that follows at once
 }
 
+func canPassUp(n *fabric.Node) bool { return n.External && !n.IsSwitch() }
+
 // installDriver gives an external adapter its driver, once.
 func (p *provider) installDriver(n *fabric.Node) {
 	_, installed := n.SMA.(*passUp)
-	if !installed && n.External && !n.IsSwitch() {
+	if !installed && canPassUp(n) {
 		n.SMA = &passUp{SMA: n.SMA, provider: p, node: n}
 	}
 }
@@ -39,7 +41,7 @@ func (p *port) step(m attrs.MAD, sends bool) directed.Hop {
 func (d *passUp) Handle(now time.Duration, packet *hw.Packet) bool {
 	p := d.provider.ports[d.node.Port(packet.Port)]
 	m := packet.MAD
-	if !p.hasSMA() || !m.Class().IsSMP() {
+	if !p.hasSMA() {
 		return d.SMA.Handle(now, packet)
 	}
 	if m.IsDirected() {

@@ -12,13 +12,26 @@ type port struct {
 	provider *provider
 	end      *fabric.Port
 	layer    *madlayer.Port // nil until a program opens the port
+	holdsSM  bool           // a program of the layer has issm open
 	spare    attrs.MAD      // a buffer that no packet is using, or nil
 }
 
-func (p *port) Device() hw.Device             { return p.end.Node.Chip }
-func (p *port) Number() attrs.PortNum         { return p.end.Num }
-func (p *port) SetSM(on bool)                 { p.end.SetSM(on) }
-func (p *port) Query(get attrs.MAD) attrs.MAD { return p.end.Query(get) }
+func (p *port) Device() hw.Device     { return p.end.Node.Chip }
+func (p *port) Number() attrs.PortNum { return p.end.Num }
+
+// Query gives no counters for an adapter whose driver may pass MADs up, as Linux
+// gives none. That is how its daemon knows to answer for them.
+func (p *port) Query(get attrs.MAD) attrs.MAD {
+	if canPassUp(p.end.Node) && get.Class() == attrs.ClassPerformance {
+		return nil
+	}
+	return p.end.Query(get)
+}
+
+func (p *port) SetSM(on bool) {
+	p.holdsSM = on
+	p.end.SetSM(on)
+}
 
 func (p *port) Attach(layer *madlayer.Port) {
 	p.layer = layer
@@ -32,7 +45,8 @@ func (p *port) deliver(packet *fabric.Packet) bool {
 	if p.layer.Deliver(&packet.Packet) {
 		return true
 	}
-	return p.layer.IsLocalRequest(packet.MAD) && !p.end.HasManager()
+	otherManager := p.end.HasManager() && !p.holdsSM
+	return p.layer.IsLocalRequest(packet.MAD) && !otherManager
 }
 
 func (p *port) Send(from *hw.Packet) {

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -14,64 +16,67 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/internal/madcases"
 	"github.com/smad/smad/internal/peertest"
 )
 
-// The tests here make their own system calls, so each runs twice: once to start
-// a bench, and once more under smad exec, with smad's path in clientVariable.
-const clientVariable = "SMAD_TEST_CLIENT"
-
-// outside runs the test again on H0, and reports whether this was the first run.
-func outside(t *testing.T, flags ...string) bool {
-	if os.Getenv(clientVariable) != "" {
-		return false
-	}
-	t.Parallel()
-	self, err := os.Executable()
-	must(t, err)
-	cmd := peertest.StartSim(t, peertest.FatTree(4, 2), flags...).Exec("H0", self, "-test.v", "-test.run=^"+t.Name()+"$")
-	cmd.Env = append(cmd.Env, clientVariable+"="+peertest.Smad(t))
-	out, _ := finish(t, cmd)
-	wantCount(t, out, "--- PASS: "+t.Name(), 1)
-	return true
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+const (
+	headerSize      = 64
+	packetSize      = headerSize + attrs.MADSize
+	firstDescriptor = 960
+)
 
 func ctl(t *testing.T, command string) {
 	t.Helper()
-	must(t, exec.Command(os.Getenv(clientVariable), "ctl", command).Run())
+	peertest.Must(t, exec.Command(os.Getenv(clientVariable), "ctl", command).Run())
 }
 
 func open(t *testing.T, name string, flags int) int {
 	t.Helper()
 	fd, err := unix.Open("/dev/infiniband/"+name, unix.O_RDWR|unix.O_CLOEXEC|flags, 0)
-	must(t, err)
+	peertest.Must(t, err)
 	return fd
 }
 
 // openAgent returns a umad file whose agent 0 sends SMPs.
 func openAgent(t *testing.T, flags int) int {
 	t.Helper()
-	fd, registration := open(t, "umad0", flags), [40]byte{}
-	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), 0xc0281b04, uintptr(unsafe.Pointer(&registration))); errno != 0 {
+	const registerAgent2 = 0xc0281b04
+	var registration [40]byte
+	fd := open(t, "umad0", flags)
+	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), registerAgent2, uintptr(unsafe.Pointer(&registration))); errno != 0 {
 		t.Fatal(errno)
 	}
 	return fd
 }
 
+// writeSMP sends a directed-route SMP, and has the kernel wait a minute for its response.
+func writeSMP(fd int, m attrs.MAD) error {
+	header := make([]byte, headerSize)
+	binary.NativeEndian.PutUint32(header[8:], 60_000)
+	binary.BigEndian.PutUint16(header[28:], 0xffff)
+	_, err := unix.Write(fd, append(header, m...))
+	return err
+}
+
 func askNeighbour(t *testing.T, fd int) {
 	t.Helper()
-	header := make([]byte, 64)
-	binary.NativeEndian.PutUint32(header[8:], 60_000)
-	header[28], header[29] = 0xff, 0xff
-	_, err := unix.Write(fd, append(header, attrs.NewSMP(attrs.MethodGet, attrs.IDNodeDescription, 0).Direct(1)...))
-	must(t, err)
+	peertest.Must(t, writeSMP(fd, attrs.NewSMP(attrs.MethodGet, attrs.IDNodeDescription, 0).Direct(1)))
+}
+
+func readMAD(t *testing.T, fd int) attrs.MAD {
+	t.Helper()
+	b := make([]byte, headerSize+attrs.MaxMADSize)
+	n, err := unix.Read(fd, b)
+	peertest.Must(t, err)
+	return b[headerSize:n]
+}
+
+func wantNeighbour(t *testing.T, fd int) {
+	t.Helper()
+	if got := string(readMAD(t, fd).Data()[:3]); got != "L0\x00" {
+		t.Fatalf("the neighbour is %q", got)
+	}
 }
 
 func readable(fd int) bool {
@@ -80,31 +85,62 @@ func readable(fd int) bool {
 	return n == 1
 }
 
-func TestReadAndPoll(t *testing.T) {
+// runKernelCases runs the table that a real kernel passes too.
+func runKernelCases(t *testing.T, startSim func() *peertest.Sim) {
+	if isClient() {
+		madcases.Run(t, "smad0")
+		return
+	}
+	sim := startSim()
+	peertest.Must(t, sim.ExecOpenSM("H1", "", "--once").Wait())
+	runAsClient(sim)
+}
+
+func TestBehavesAsTheKernel(t *testing.T) {
+	runKernelCases(t, func() *peertest.Sim { return smallFabric(t) })
+}
+
+// startSimForbidding starts a bench that may not make some system calls.
+func startSimForbidding(t *testing.T, calls ...uint32) *peertest.Sim {
+	t.Parallel()
+	sim := peertest.NewSim(t)
+	topology := peertest.WriteFile(t, "fabric.topo", peertest.FatTree(4, 2))
+	sim.Process = startForbidding(t, sim.Command(peertest.Smad(t), "sim", "-s", "-n", topology), calls...)
+	sim.WaitFor("Network simulator ready")
+	return sim
+}
+
+// Yama allows only an ancestor to reach a process's memory, and the bench is none.
+func TestBehavesAsTheKernelIfTheBenchMayNotReachPrograms(t *testing.T) {
+	runKernelCases(t, func() *peertest.Sim {
+		return startSimForbidding(t, unix.SYS_PROCESS_VM_READV, unix.SYS_PROCESS_VM_WRITEV)
+	})
+}
+
+// The bench then sees none of the programs, so the supervisor moves every MAD.
+func TestBehavesAsTheKernelWithTheBenchInAnotherPIDNamespace(t *testing.T) {
+	runKernelCases(t, func() *peertest.Sim {
+		t.Parallel()
+		if os.Geteuid() != 0 {
+			peertest.Skip(t, "a PID namespace needs root")
+		}
+		sim := peertest.NewSim(t)
+		topology := peertest.WriteFile(t, "fabric.topo", peertest.FatTree(4, 2))
+		sim.Process = peertest.Start(t, sim.Command("unshare", "--pid", "--fork", "--mount-proc", peertest.Smad(t), "sim", "-s", "-n", topology))
+		sim.WaitFor("Network simulator ready")
+		return sim
+	})
+}
+
+func TestBlockingReadWaitsForItsReply(t *testing.T) {
 	if outside(t) {
 		return
 	}
-	fd, buffer := openAgent(t, unix.O_NONBLOCK), make([]byte, 320)
-	if _, err := unix.Read(fd, buffer); !errors.Is(err, unix.EAGAIN) || readable(fd) {
-		t.Errorf("an empty file: %v, readable %v", err, readable(fd))
-	}
-	askNeighbour(t, fd)
-	if _, err := unix.Read(fd, buffer[:100]); !errors.Is(err, unix.EINVAL) || !readable(fd) {
-		t.Errorf("a short buffer: %v, readable %v", err, readable(fd))
-	}
-	if n, err := unix.Read(fd, buffer); n != 320 || string(buffer[128:131]) != "L0\x00" || readable(fd) {
-		t.Errorf("read %d, %v: %q, readable %v", n, err, buffer[128:131], readable(fd))
-	}
-	if _, _, errno := unix.Syscall(unix.SYS_WRITE, uintptr(fd), 8, 320); errno != unix.EFAULT {
-		t.Errorf("a bad address: %v", errno)
-	}
-
+	fd := openAgent(t, unix.O_NONBLOCK)
 	ctl(t, `Delay "L0" 200ms`)
-	must(t, unix.SetNonblock(fd, false))
+	peertest.Must(t, unix.SetNonblock(fd, false))
 	askNeighbour(t, fd)
-	if n, err := unix.Read(fd, buffer); n != 320 {
-		t.Errorf("a blocking read: %d, %v", n, err)
-	}
+	wantNeighbour(t, fd)
 }
 
 // The runtime stops the world with signals, which a blocked read must survive.
@@ -112,28 +148,37 @@ func TestSignalRestartsABlockedRead(t *testing.T) {
 	if outside(t) {
 		return
 	}
-	fd, thread, result := openAgent(t, 0), make(chan int), make(chan error)
+	fd := openAgent(t, 0)
+	thread := make(chan int)
+	result := make(chan error)
 	go func() {
 		runtime.LockOSThread()
 		thread <- unix.Gettid()
-		_, err := unix.Read(fd, make([]byte, 320))
+		_, err := unix.Read(fd, make([]byte, packetSize))
 		result <- err
 	}()
-	for tid, end := <-thread, time.Now().Add(300*time.Millisecond); time.Now().Before(end); time.Sleep(10 * time.Millisecond) {
-		must(t, unix.Tgkill(os.Getpid(), tid, syscall.SIGURG))
+	reader := <-thread
+	for range 30 {
+		peertest.Must(t, unix.Tgkill(os.Getpid(), reader, syscall.SIGURG))
+		time.Sleep(10 * time.Millisecond)
 	}
 	askNeighbour(t, fd)
-	must(t, <-result)
+	peertest.Must(t, <-result)
 }
 
-func TestIsSMHasOneHolder(t *testing.T) {
+func hasIsSM(t *testing.T) bool {
+	text, err := os.ReadFile("/sys/class/infiniband/smad0/ports/1/cap_mask")
+	peertest.Must(t, err)
+	mask, err := strconv.ParseUint(strings.TrimSpace(string(text)), 0, 32)
+	peertest.Must(t, err)
+	return attrs.CapMask(mask)&attrs.CapIsSM != 0
+}
+
+func TestASecondManagerWaitsForTheLastClose(t *testing.T) {
 	if outside(t) {
 		return
 	}
 	first := open(t, "issm0", 0)
-	if _, err := unix.Open("/dev/infiniband/issm0", unix.O_RDWR|unix.O_NONBLOCK, 0); !errors.Is(err, unix.EAGAIN) {
-		t.Errorf("a second open gave %v", err)
-	}
 	// A program that waits for it can still handle a signal.
 	waiter := peertest.Start(t, exec.Command("sh", "-c", `trap 'echo handled; exit' USR1; echo waiting; true <>/dev/infiniband/issm0; echo handled`))
 	waiter.WaitFor("waiting")
@@ -143,81 +188,135 @@ func TestIsSMHasOneHolder(t *testing.T) {
 	waiter = peertest.Start(t, exec.Command("sh", "-c", `echo waiting; true <>/dev/infiniband/issm0`))
 	waiter.WaitFor("waiting")
 	copied, err := unix.FcntlInt(uintptr(first), unix.F_DUPFD_CLOEXEC, 0)
-	must(t, errors.Join(err, unix.Close(first)))
-	if mask, _ := os.ReadFile("/sys/class/infiniband/smad0/ports/1/cap_mask"); !waiter.Running() || mask[9] != 'e' {
-		t.Errorf("a close that was not the last let go: capabilities %s", mask)
+	peertest.Must(t, err)
+	peertest.Must(t, unix.Close(first))
+	if !hasIsSM(t) || !waiter.Running() {
+		t.Error("a close that was not the last let go")
 	}
-	must(t, unix.Close(copied))
-	must(t, waiter.Wait())
-	must(t, unix.Close(open(t, "issm0", unix.O_NONBLOCK)))
+	peertest.Must(t, unix.Close(copied))
+	peertest.Must(t, waiter.Wait())
+	if hasIsSM(t) {
+		t.Error("IsSM has outlived its holders")
+	}
 }
 
+// The bench is answering reads and writes of a descriptor when it becomes another file.
 func TestOrdinaryFilesInTheReservedRange(t *testing.T) {
 	if outside(t) {
 		return
 	}
-	var ends [2]int
-	must(t, unix.Pipe(ends[:]))
-	must(t, errors.Join(unix.Dup3(ends[0], 960, 0), unix.Dup3(ends[1], 961, 0)))
-	if fd := open(t, "umad0", 0); fd != 962 {
+	var pipe [2]int
+	peertest.Must(t, unix.Pipe(pipe[:]))
+	peertest.Must(t, unix.Dup3(pipe[0], firstDescriptor, 0))
+	fd := openAgent(t, 0)
+	if fd != firstDescriptor+1 {
 		t.Errorf("descriptor %d, want the first free one", fd)
 	}
+	askNeighbour(t, fd)
+	wantNeighbour(t, fd)
+	peertest.Must(t, unix.Dup3(pipe[1], fd, 0))
+	_, err := unix.Write(fd, []byte("ok"))
+	peertest.Must(t, err)
 	text := make([]byte, 2)
-	_, writeErr := unix.Write(961, []byte("ok"))
-	if _, err := unix.Read(960, text); string(text) != "ok" {
-		t.Errorf("read %q: %v, %v", text, writeErr, err)
+	_, err = unix.Read(firstDescriptor, text)
+	peertest.Must(t, err)
+	if string(text) != "ok" {
+		t.Errorf("read %q", text)
+	}
+
+	fd = openAgent(t, 0)
+	askNeighbour(t, fd)
+	wantNeighbour(t, fd)
+	peertest.Must(t, unix.Close(fd))
+	if _, err := unix.Read(fd, text); !errors.Is(err, unix.EBADF) {
+		t.Errorf("a read after the close gave %v", err)
 	}
 }
 
-func TestVerbsEvents(t *testing.T) {
-	if outside(t, "--fabric=opa") {
-		return
-	}
-	response := new([2]uint32)
+// openEvents makes a verbs context, and returns the file for its events.
+func openEvents(t *testing.T) int {
+	const getContext, inWords, outWords = 0, 4, 2
+	response := new([outWords]uint32)
 	var pin runtime.Pinner
 	pin.Pin(response)
 	defer pin.Unpin()
-	getContext := binary.NativeEndian.AppendUint16(binary.NativeEndian.AppendUint16(make([]byte, 4), 4), 2)
-	_, err := unix.Write(open(t, "uverbs0", 0), binary.NativeEndian.AppendUint64(getContext, uint64(uintptr(unsafe.Pointer(response)))))
-	must(t, err)
+	command := binary.NativeEndian.AppendUint32(nil, getContext)
+	command = binary.NativeEndian.AppendUint16(command, inWords)
+	command = binary.NativeEndian.AppendUint16(command, outWords)
+	command = binary.NativeEndian.AppendUint64(command, uint64(uintptr(unsafe.Pointer(response))))
+	_, err := unix.Write(open(t, "uverbs0", 0), command)
+	peertest.Must(t, err)
+	return int(response[0])
+}
 
-	ctl(t, `Baselid "H0"[1] 77`)
+// Values of enum ibv_event_type.
+const (
+	eventLIDChange        = 11
+	eventClientReregister = 17
+)
+
+func wantEvent(t *testing.T, events int, want uint32) {
+	t.Helper()
 	event := make([]byte, 16)
-	_, err = unix.Read(int(response[0]), event)
-	if port, kind := binary.NativeEndian.Uint64(event), binary.NativeEndian.Uint32(event[8:]); port != 1 || kind != 11 {
-		t.Errorf("event %d on port %d, %v; want a LID change on port 1", kind, port, err)
+	_, err := unix.Read(events, event)
+	peertest.Must(t, err)
+	port := binary.NativeEndian.Uint64(event)
+	kind := binary.NativeEndian.Uint32(event[8:])
+	if port != 1 || kind != want {
+		t.Errorf("event %d on port %d, want %d on port 1", kind, port, want)
 	}
+}
+
+func TestVerbsEventOfANewLID(t *testing.T) {
+	if outside(t, "--fabric=opa") {
+		return
+	}
+	events := openEvents(t)
+	ctl(t, `Baselid "H0"[1] 77`)
+	wantEvent(t, events, eventLIDChange)
 	if lid, err := os.ReadFile("/sys/class/infiniband/hfi1_0/ports/1/lid"); string(lid) != "0x4d\n" {
 		t.Errorf("the LID is %q, %v", lid, err)
 	}
 }
 
-// The test plays a container runtime that forbids the seccomp call.
-func TestSaysWhenSeccompIsForbidden(t *testing.T) {
-	t.Parallel()
-	cmd := peertest.StartSim(t, peertest.FatTree(4, 2)).Exec("H0", "true")
-	type result struct {
-		out []byte
-		err error
+// ask sends an SMP to the port's own agent, and returns the response.
+func ask(t *testing.T, fd int, method attrs.Method, id attrs.ID, data []byte) attrs.MAD {
+	t.Helper()
+	request := attrs.NewSMP(method, id, 0).Direct()
+	copy(request.Data(), data)
+	peertest.Must(t, writeSMP(fd, request))
+	response := readMAD(t, fd)
+	if response.Status() != attrs.StatusOK {
+		t.Fatalf("%v(%v) has status %v", method, id, response.Status())
 	}
-	done := make(chan result)
-	go func() {
-		runtime.LockOSThread() // for good, so that the filter ends with this thread
-		code := []unix.SockFilter{
-			{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS},
-			{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: unix.SYS_SECCOMP, Jf: 1},
-			{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)},
-			{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW},
-		}
-		program := unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]}
-		r := result{err: unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)}
-		if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno == 0 {
-			r.out, r.err = cmd.CombinedOutput()
-		}
-		done <- r
-	}()
-	r := <-done
-	if wantCount(t, string(r.out), "does not allow seccomp notification.*ibsim-run", 1); cmd.ProcessState.ExitCode() != 125 {
-		t.Errorf("%v, want status 125", r.err)
+	return response
+}
+
+func TestVerbsEventOfClientReregister(t *testing.T) {
+	if outside(t) {
+		return
+	}
+	fd := openAgent(t, 0)
+	info := (*attrs.PortInfo)(ask(t, fd, attrs.MethodGet, attrs.IDPortInfo, nil).Data())
+	info.SetPortState(0)
+	info.SetPhysState(0)
+	info.SetLID(5)
+	info.SetMasterSMLID(5)
+	ask(t, fd, attrs.MethodSet, attrs.IDPortInfo, info[:])
+
+	events := openEvents(t)
+	info.SetClientReregister(true)
+	ask(t, fd, attrs.MethodSet, attrs.IDPortInfo, info[:])
+	wantEvent(t, events, eventClientReregister)
+}
+
+func TestSysfsShowsASetOnceItsReplyIsRead(t *testing.T) {
+	if outside(t) {
+		return
+	}
+	const idPKeyTable = 0x16
+	ask(t, openAgent(t, 0), attrs.MethodSet, idPKeyTable, []byte{0xff, 0xff, 0x80, 0x07})
+	if key, err := os.ReadFile("/sys/class/infiniband/smad0/ports/1/pkeys/1"); string(key) != "0x8007\n" {
+		t.Errorf("P_Key 1 is %q, %v", key, err)
 	}
 }

@@ -1,16 +1,19 @@
 package exec_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/internal/peertest"
 )
 
@@ -20,60 +23,52 @@ func isSM(sim *peertest.Sim, node string) bool {
 
 // Each client holds the device open until all have had their answer.
 func TestManyClientsAtOnce(t *testing.T) {
-	t.Parallel()
+	const clients, batch, leaves = 256, 16, 4
 	peertest.Need(t, "smpquery")
-	const clients = 256
-	sim := peertest.StartSim(t, peertest.FatTree(4, 2))
+	sim := smallFabric(t)
 	release, held, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
+	peertest.Must(t, err)
 	defer release.Close()
 	defer held.Close()
 	var all []*peertest.Process
 	for i := range clients {
-		cmd := sim.Exec(fmt.Sprint("L", i%4), "sh", "-ec", "exec 3<>/dev/infiniband/umad0; smpquery -t 30000 -D nodedesc 0,1; cat")
+		cmd := shell(sim, fmt.Sprint("L", i%leaves), "exec 3<>/dev/infiniband/umad0; smpquery -t 30000 -D nodedesc 0,1; cat")
 		cmd.Stdin = release
 		all = append(all, peertest.Start(t, cmd))
-		if i%16 == 15 {
+		if len(all)%batch == 0 {
 			all[i].WaitFor("Node Description") // so as not to starve the other tests
 		}
 	}
 	for i, p := range all {
-		p.WaitFor(fmt.Sprintf(`\.H%d\n`, i%4*2))
+		p.WaitFor(fmt.Sprintf(`\.H%d\n`, i%leaves*2))
 	}
 	held.Close()
 	for _, p := range all {
-		if err := p.Wait(); err != nil {
-			t.Fatal(err, p.Output())
-		}
+		wantStatus(t, p, 0)
 	}
 }
 
 func TestKilledManagerLosesIsSM(t *testing.T) {
-	t.Parallel()
-	sim := peertest.StartSim(t, peertest.FatTree(4, 2))
-	for _, victim := range []string{"opensm", "smad exec"} {
-		pidFile := filepath.Join(t.TempDir(), "pid")
-		launch := func(args ...string) *exec.Cmd {
-			return sim.Exec("H0", append([]string{"sh", "-c", `echo $$ >"$0"; exec "$@"`, pidFile}, args...)...)
-		}
-		opensm := sim.OpenSMUnder(launch, "H0", "").WaitUp() // the second finds its methods free
+	sim := smallFabric(t)
+	launch := func(args ...string) *exec.Cmd {
+		const script = `echo opensm $$; echo supervisor $PPID; exec "$@"`
+		return sim.Exec("H0", append([]string{"sh", "-c", script, "sh"}, args...)...)
+	}
+	for _, victim := range []string{"opensm", "supervisor", "smad exec"} {
+		opensm := sim.OpenSMUnder(launch, "H0", "").WaitUp() // the next finds its methods free
 		if !isSM(sim, "H0") {
 			t.Fatal("IsSM is not set")
 		}
-		text, _ := os.ReadFile(pidFile)
-		pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
-		if victim != "opensm" {
-			pid = opensm.Cmd.Process.Pid
+		pid := opensm.Cmd.Process.Pid
+		if victim != "smad exec" {
+			pid = printedPID(t, opensm.Process, victim)
 		}
-		if err != nil || syscall.Kill(pid, syscall.SIGKILL) != nil {
-			t.Fatalf("cannot kill %s: pid %q", victim, text)
+		peertest.Must(t, syscall.Kill(pid, syscall.SIGKILL))
+		peertest.Eventually(t, "IsSM to clear after the kill of "+victim, func() bool { return !isSM(sim, "H0") })
+		awaitEnd(t, "opensm", printedPID(t, opensm.Process, "opensm"))
+		if exitStatus(t, opensm.Process) == 0 {
+			t.Errorf("smad exec succeeded although %s was killed", victim)
 		}
-		killed := time.Now()
-		peertest.Eventually(t, "IsSM to clear", func() bool { return !isSM(sim, "H0") })
-		t.Logf("IsSM was seen clear %v after %s was killed", time.Since(killed), victim)
-		_ = opensm.Wait()
 	}
 }
 
@@ -91,8 +86,98 @@ func TestStoppedManagerHarmsNobody(t *testing.T) {
 func TestBenchStopsUnderACommand(t *testing.T) {
 	sim, opensm := managed(t, 4)
 	sim.Kill()
-	_ = opensm.Wait()
-	if wantCount(t, opensm.Output(), "the bench has stopped", 1); opensm.Cmd.ProcessState.ExitCode() != 125 {
-		t.Errorf("%v, want status 125", opensm.Cmd.ProcessState)
+	wantStatus(t, opensm.Process, execFailure)
+	wantCount(t, opensm.Output(), "the bench has stopped", 1)
+}
+
+// The bench is killed while it is receiving the program's calls itself, and may
+// take one with it.
+func TestFilesFailWhenABusyBenchIsKilled(t *testing.T) {
+	if isClient() {
+		pumpUntilEIO(t)
+		return
+	}
+	sim := smallFabric(t)
+	p := peertest.Start(t, clientCommand(sim))
+	p.WaitFor("pumping")
+	sim.Kill()
+	wantStatus(t, p, execFailure)
+	wantCount(t, p.Output(), "--- PASS", 1)
+}
+
+func pumpUntilEIO(t *testing.T) {
+	signal.Ignore(unix.SIGTERM)
+	fd := openAgent(t, 0)
+	get := attrs.NewSMP(attrs.MethodGet, attrs.IDNodeInfo, 0).Direct(1)
+	var err error
+	for count := 0; err == nil; count++ {
+		if count == 100 {
+			fmt.Println("pumping")
+		}
+		err = writeSMP(fd, get)
+		if err == nil {
+			_, err = unix.Read(fd, make([]byte, packetSize))
+		}
+	}
+	if !errors.Is(err, unix.EIO) {
+		t.Errorf("the file gave %v", err)
+	}
+	peertest.Eventually(t, "a poll to return", func() bool { return readable(fd) })
+	if _, err := os.ReadFile("/sys/class/infiniband/smad0/node_desc"); !errors.Is(err, unix.EIO) {
+		t.Errorf("sysfs gave %v", err)
+	}
+}
+
+// A TMPDIR in which nothing can be made stands for a full disk.
+func TestNeedsNoDisk(t *testing.T) {
+	t.Parallel()
+	const script = `"$0" ctl Baselid H0 7; cat /sys/class/infiniband/*/ports/1/lid`
+	for fabric, want := range map[string]string{"ib": "^0x7\n$", "opa": "^.*cannot make a folder.*/var/lib/opa-fm\n0x7\n$"} {
+		cmd := oneLine(t, script, "--fabric="+fabric)
+		cmd.Env = append(cmd.Env, "TMPDIR="+filepath.Join(cmd.Dir, "missing"))
+		wantCount(t, succeed(t, cmd), want, 1)
+	}
+}
+
+// starve lets a process open no more files, until the result is called.
+func starve(t *testing.T, pid int) (feed func()) {
+	t.Helper()
+	const leastForPoll = 3 // poll refuses more entries than the limit
+	var old unix.Rlimit
+	peertest.Must(t, unix.Prlimit(pid, unix.RLIMIT_NOFILE, nil, &old))
+	peertest.Must(t, unix.Prlimit(pid, unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: leastForPoll, Max: old.Max}, nil))
+	return func() { peertest.Must(t, unix.Prlimit(pid, unix.RLIMIT_NOFILE, &old, nil)) }
+}
+
+// benchVariable gives a client the bench's process ID.
+const benchVariable = "SMAD_TEST_BENCH"
+
+func TestOutOfDescriptorsFailsOnlyNewFilesAndRecovers(t *testing.T) {
+	if !isClient() {
+		sim := smallFabric(t)
+		sim.Env = append(sim.Env, fmt.Sprint(benchVariable, "=", sim.Cmd.Process.Pid))
+		runAsClient(sim)
+		return
+	}
+	var bench int
+	_, err := fmt.Sscan(os.Getenv(benchVariable), &bench)
+	peertest.Must(t, err)
+	for name, pid := range map[string]int{"the bench": bench, "the supervisor": os.Getppid()} {
+		fd := openAgent(t, unix.O_NONBLOCK)
+		feed := starve(t, pid)
+		if _, err := unix.Open("/dev/infiniband/umad0", unix.O_RDWR, 0); !errors.Is(err, unix.ENFILE) && !errors.Is(err, unix.EMFILE) {
+			t.Errorf("with %s out of descriptors, an open gave %v", name, err)
+		}
+		askNeighbour(t, fd)
+		wantNeighbour(t, fd)
+		_, err := os.ReadFile("/proc/version")
+		peertest.Must(t, err)
+
+		feed()
+		if _, err := unix.Read(fd, make([]byte, packetSize)); !errors.Is(err, unix.EAGAIN) || readable(fd) {
+			t.Errorf("after %s has recovered, a read gave %v; readable: %v", name, err, readable(fd))
+		}
+		peertest.Must(t, unix.Close(fd))
+		peertest.Must(t, unix.Close(openAgent(t, 0)))
 	}
 }

@@ -1,37 +1,12 @@
-// Package exec_test judges smad exec by stock programs.
 package exec_test
 
 import (
-	"os"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/smad/smad/internal/peertest"
 )
-
-func TestMain(m *testing.M) {
-	if os.Getenv(clientVariable) != "" {
-		m.Run() // see client_test.go
-		return
-	}
-	peertest.Main(m)
-}
-
-// managed returns a fat tree that opensm, under smad exec on H0, has brought up.
-func managed(t *testing.T, radix int) (*peertest.Sim, *peertest.OpenSM) {
-	t.Helper()
-	t.Parallel()
-	sim := peertest.StartSim(t, peertest.FatTree(radix, 2))
-	return sim, sim.ExecOpenSM("H0", "").WaitUp()
-}
-
-func wantCount(t *testing.T, output, pattern string, want int) {
-	t.Helper()
-	if got := len(regexp.MustCompile(pattern).FindAllString(output, -1)); got != want {
-		t.Errorf("%d of %q, want %d, in:\n%s", got, pattern, want, output[max(0, len(output)-3000):])
-	}
-}
 
 func lidOf(sim *peertest.Sim, node string) string {
 	return peertest.Field(sim.ExecTool(node, "smpquery -D portinfo 0"), "Lid")
@@ -62,9 +37,9 @@ func TestSAQueryReturnsEveryRecord(t *testing.T) {
 
 func TestOsmtest(t *testing.T) {
 	sim, _ := managed(t, 4)
-	for _, flow := range [][2]string{{"c", "Create Inventory"}, {"v", "Validate Inventory"}, {"m", "Multicast"}} {
-		wantCount(t, sim.ExecTool("H5", "osmtest -t 1000 -f "+flow[0]), `TEST "`+flow[1]+`" PASS`, 1)
-	}
+	wantCount(t, sim.ExecTool("H5", "osmtest -t 1000 -f c"), `TEST "Create Inventory" PASS`, 1)
+	wantCount(t, sim.ExecTool("H5", "osmtest -t 1000 -f v"), `TEST "Validate Inventory" PASS`, 1)
+	wantCount(t, sim.ExecTool("H5", "osmtest -t 1000 -f m"), `TEST "Multicast" PASS`, 1)
 }
 
 func TestIbdiagnet(t *testing.T) {
@@ -76,14 +51,9 @@ func TestIbdiagnet(t *testing.T) {
 
 func TestIbstatFollowsTheLink(t *testing.T) {
 	sim, _ := managed(t, 4)
-	// One process tree, so one sysfs, across the change.
 	script := `ibstat; "$0" ctl 'Unlink "H1"[1]'; ibstat; "$0" ctl 'ReLink "H1"[1]'; until ibstat | grep -q Active; do sleep 0.1; done`
 	peertest.Need(t, "ibstat")
-	p := peertest.Start(t, sim.Exec("H1", "sh", "-ec", script, peertest.Smad(t)))
-	if err := p.Wait(); err != nil {
-		t.Fatal(err, p.Output())
-	}
-	wantCount(t, p.Output(), `(?s)State: Active\s+Physical state: LinkUp.*SM lid: 1\n.*State: Down\s+Physical state: Polling`, 1)
+	wantCount(t, succeed(t, shell(sim, "H1", script)), `(?s)State: Active\s+Physical state: LinkUp.*SM lid: 1\n.*State: Down\s+Physical state: Polling`, 1)
 }
 
 func TestIbping(t *testing.T) {
@@ -112,8 +82,7 @@ func TestTrapsReachTheManager(t *testing.T) {
 }
 
 func TestTimeoutsAndRetriesAreReal(t *testing.T) {
-	t.Parallel()
-	sim := peertest.StartSim(t, peertest.FatTree(4, 2))
+	sim := smallFabric(t)
 	sim.Ctl(`Delay "L0" 300ms`)
 	if out, err := sim.TryExec("H0", "smpquery -t 10 -D nodedesc 0,1"); err == nil {
 		t.Errorf("a reply that took 300 ms came within 10 ms: %s", out)
@@ -141,39 +110,17 @@ Switch 4 "B"
 `)
 	wantCount(t, sim.ExecTool("H", "ibstat"), `Port [12]:`, 2)
 	wantCount(t, sim.ExecTool("B", "ibstat"), `Switch 'smad0'`, 1)
-	for _, c := range [][3]string{
+	for _, c := range []struct{ node, query, neighbour string }{
 		{"H", "-D nodedesc 0,1", "A"},
 		{"H", "-P 2 -D nodedesc 0,2", "B"},
 		{"H[2]", "-D nodedesc 0,2", "B"},
 		{"B", "-D nodedesc 0,1", "H"},
 	} {
-		wantCount(t, sim.ExecTool(c[0], "smpquery "+c[1]), `\.`+c[2]+`\n`, 1)
+		wantCount(t, sim.ExecTool(c.node, "smpquery "+c.query), `\.`+c.neighbour+`\n`, 1)
 	}
 	if out, err := sim.TryExec("H[2]", "smpquery -D nodedesc 0,1"); err == nil {
 		t.Errorf("an SMP left by another port than its sender's: %s", out)
 	}
 	sim.ExecOpenSM("H[2]", "").WaitUp()
 	wantCount(t, sim.ExecTool("H", "ibstat"), `(?s)Port 1:\s+State: Initializing.*Port 2:\s+State: Active`, 1)
-}
-
-// BenchmarkSweep times opensm from its start to the end of its first sweep of a
-// 4,176-node tree, on the same bench by either way in.
-func BenchmarkSweep(b *testing.B) {
-	for _, way := range []struct {
-		name  string
-		start func(*peertest.Sim, string, string, ...string) *peertest.OpenSM
-	}{{"exec", (*peertest.Sim).ExecOpenSM}, {"preload", (*peertest.Sim).OpenSM}} {
-		b.Run(way.name, func(b *testing.B) {
-			for b.Loop() {
-				b.StopTimer()
-				sim := peertest.StartSim(b, peertest.FatTree(24, 3))
-				b.StartTimer()
-				opensm := way.start(sim, "H0", "").WaitUp()
-				b.StopTimer()
-				opensm.Kill()
-				sim.Kill()
-				b.StartTimer()
-			}
-		})
-	}
 }
