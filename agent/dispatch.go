@@ -12,7 +12,9 @@ func (a *Agent) dispatch(r *request, row *attribute) error {
 	r.filled = false
 	r.refused = refusal{}
 	err := a.runRow(r, row)
-	a.settleLinkDrops(err == nil)
+	if len(a.linkDrops) > 0 {
+		a.settleLinkDrops(err == nil)
+	}
 	if err != nil {
 		if !errors.Is(err, errForSoftware) {
 			clear(r.data)

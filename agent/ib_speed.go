@@ -1,8 +1,6 @@
 package agent
 
 import (
-	"cmp"
-
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 )
@@ -48,7 +46,10 @@ func (f speedField) disableAll(p *hw.Port) { p.SpeedEnabled &^= f.speeds }
 
 // extendedEnabled returns what LinkSpeedExtEnabled reads.
 func extendedEnabled(p *hw.Port) uint8 {
-	return cmp.Or(extendedSpeeds.encode(p.SpeedEnabled), noExtendedSpeeds)
+	if p.SpeedEnabled&extendedSpeeds.speeds == 0 {
+		return noExtendedSpeeds
+	}
+	return extendedSpeeds.encode(p.SpeedEnabled)
 }
 
 func putSpeeds(out *attrs.PortInfo, p *hw.Port) {

@@ -44,11 +44,14 @@ func (a *Agent) otherEndPort(r *request) (attrs.PortNum, bool) {
 
 // checkMKey judges a request at end port n, and records a violation.
 func (a *Agent) checkMKey(r *request, n attrs.PortNum) (mkey.Verdict, error) {
-	if err := a.finishUndo(n, &a.end(n).undo); err != nil {
-		return mkey.Violation, err
-	}
-	if err := a.expireLease(n); err != nil {
-		a.fail(err) // the port stays locked, and open to the right key
+	end := a.end(n)
+	if !end.isIdle() {
+		if err := a.finishUndo(n, &end.undo); err != nil {
+			return mkey.Violation, err
+		}
+		if err := a.expireLease(n); err != nil {
+			a.fail(err) // the port stays locked, and open to the right key
+		}
 	}
 	port, err := a.dev.Port(n)
 	if err != nil {
@@ -57,7 +60,7 @@ func (a *Agent) checkMKey(r *request, n attrs.PortNum) (mkey.Verdict, error) {
 	m := r.packet.MAD
 	lock := accessOf(&port.PortConfig).lock()
 	r.hasKey = lock.Key != 0 && lock.Key == m.MKey()
-	verdict := a.end(n).guard.Check(a.now, lock, m.Method(), m.MKey())
+	verdict := end.guard.Check(a.now, lock, m.Method(), m.MKey())
 	if verdict == mkey.Violation {
 		a.raiseBadMKey(n, r.packet)
 	}

@@ -56,7 +56,7 @@ func (a *Agent) postponeDrop(n attrs.PortNum, c hw.Command) error {
 // answered, and forgotten if not. A port keeps only its last, so the list is
 // bounded even if the caller never polls.
 func (a *Agent) settleLinkDrops(answered bool) {
-	for len(a.linkDrops) > 0 {
+	for {
 		i := slices.IndexFunc(a.linkDrops, func(d linkDrop) bool { return !d.promised })
 		if i < 0 {
 			return

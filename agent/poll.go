@@ -30,11 +30,17 @@ func (a *Agent) Poll(now time.Duration, p *hw.Packet) bool {
 		if a.nextEnd == len(a.ends) {
 			a.nextEnd = 0
 		}
-		if a.pollEndPort(n, p) {
+		if !a.end(n).isIdle() && a.pollEndPort(n, p) {
 			return true
 		}
 	}
 	return false
+}
+
+// isIdle reports whether an end port has no timed work, which is so after nearly every MAD.
+func (end *endPort) isIdle() bool {
+	_, leaseRuns := end.guard.Expiry()
+	return !leaseRuns && end.traps.Len() == 0 && !end.undo.pending && !end.service.stale && end.congestion == nil
 }
 
 // pollEndPort does the timed work of end port n, and reports whether p holds its trap.

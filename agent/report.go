@@ -139,11 +139,19 @@ func (a *Agent) reportRequest(kind ReportKind, p *hw.Packet, outcome refusal, ve
 		return
 	}
 	m := p.MAD
-	a.options.Watch(Report{
-		Kind: kind, Port: p.Port, OmniPath: a.isOmniPath(),
-		Class: classID(m), Method: m.Method(), Attribute: m.AttributeID(), Modifier: m.Modifier(),
-		Status: outcome.status, Field: outcome.field, name: vendorName,
-	})
+	// Stored one by one, for the reason given in newRequest.
+	var r Report
+	r.Kind = kind
+	r.Port = p.Port
+	r.OmniPath = a.isOmniPath()
+	r.Class = classID(m)
+	r.Method = m.Method()
+	r.Attribute = m.AttributeID()
+	r.Modifier = m.Modifier()
+	r.Status = outcome.status
+	r.Field = outcome.field
+	r.name = vendorName
+	a.options.Watch(r)
 }
 
 func (a *Agent) reportDropped(p *hw.Packet, field string) {

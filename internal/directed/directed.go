@@ -31,15 +31,14 @@ const (
 // Step moves an SMP through a node. It returns the next hop and, for ByPort, the port.
 func Step(m attrs.MAD, at Node) (Hop, attrs.PortNum) {
 	hop, port := Next(m, at)
-	if hop == Discard {
-		return Discard, 0
-	}
-	route := Of(m)
 	switch {
-	case m.Returning() && m.HopPointer() > 0:
-		route.StepBack()
-	case !m.Returning() && m.HopPointer() <= m.HopCount():
-		route.StepOut(at.Port)
+	case hop == Discard:
+	case !m.Returning():
+		if m.HopPointer() <= m.HopCount() {
+			stepOut(m, m.ReturnPath(), at.Port)
+		}
+	case m.HopPointer() > 0:
+		m.SetHopPointer(m.HopPointer() - 1)
 	}
 	return hop, port
 }
@@ -49,33 +48,25 @@ func Next(m attrs.MAD, at Node) (Hop, attrs.PortNum) {
 	if !InRange(m) {
 		return Discard, 0
 	}
-	if m.Returning() {
-		return nextBack(m, at)
-	}
-	return nextOut(m, at)
-}
-
-func nextOut(m attrs.MAD, at Node) (Hop, attrs.PortNum) {
-	if port, ok := Of(m).NextOut(); ok {
-		return leave(at, port, m.HopPointer() == 0)
-	}
-	switch {
-	case EndsHere(m):
-		return Here, 0
-	case at.IsSwitch:
-		return ByLID, 0
-	}
-	return Discard, 0
-}
-
-func nextBack(m attrs.MAD, at Node) (Hop, attrs.PortNum) {
-	if port, ok := Of(m).NextBack(); ok {
-		return leave(at, port, m.HopPointer() > m.HopCount())
+	pointer := m.HopPointer()
+	count := m.HopCount()
+	if !m.Returning() {
+		switch {
+		case pointer < count:
+			return leave(at, attrs.PortNum(m.InitialPath()[pointer+1]), pointer == 0)
+		case pointer > count, m.DrDLID() == attrs.PermissiveLID:
+			return Here, 0
+		case at.IsSwitch:
+			return ByLID, 0
+		}
+		return Discard, 0
 	}
 	switch {
-	case m.HopPointer() == 0, m.DrSLID() == attrs.PermissiveLID:
+	case pointer > 1:
+		return leave(at, attrs.PortNum(m.ReturnPath()[pointer-1]), pointer > count)
+	case pointer == 0, m.DrSLID() == attrs.PermissiveLID:
 		return Here, 0
-	case at.IsSwitch, at.Sends && m.HopCount() == 0:
+	case at.IsSwitch, at.Sends && count == 0:
 		return ByLID, 0
 	}
 	return Discard, 0

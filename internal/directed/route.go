@@ -26,12 +26,14 @@ func (r Route) NextOut() (attrs.PortNum, bool) {
 }
 
 // StepOut moves a request one hop on, and notes the port that it arrived by.
-func (r Route) StepOut(arrival attrs.PortNum) {
-	pointer := r.mad.HopPointer()
+func (r Route) StepOut(arrival attrs.PortNum) { stepOut(r.mad, r.returnPath, arrival) }
+
+func stepOut(m attrs.MAD, returnPath *[64]byte, arrival attrs.PortNum) {
+	pointer := m.HopPointer()
 	if pointer > 0 {
-		r.returnPath[pointer] = byte(arrival)
+		returnPath[pointer] = byte(arrival)
 	}
-	r.mad.SetHopPointer(pointer + 1)
+	m.SetHopPointer(pointer + 1)
 }
 
 // NextBack returns the port that a reply leaves by, or false at the start of its path.
