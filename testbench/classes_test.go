@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/internal/peertest"
 	"github.com/smad/smad/testbench"
 )
 
@@ -19,10 +20,12 @@ const (
 	portVLOpPkts   attrs.ID = 0x19
 	congestionInfo attrs.ID = 0x11
 	generalInfo    attrs.ID = 0x17
-
-	classMellanox attrs.Class = 0x0a
-	perfData                  = 64 // where an attribute of class 0x04 starts
 )
+
+const classMellanox attrs.Class = 0x0a
+
+// perfData is where an attribute of class 0x04 starts.
+const perfData = 64
 
 func generalGet(class attrs.Class, id attrs.ID) attrs.MAD {
 	m := attrs.NewSMP(attrs.MethodGet, id, 0)
@@ -78,6 +81,19 @@ func TestDelayedCounterRequestIsAnswered(t *testing.T) {
 	}
 }
 
+func TestFloodOnQP1LeavesRoomForDelayedSMPs(t *testing.T) {
+	const room = 16384
+	r := newActiveRig(t, testbench.Options{})
+	r.run("Delay S 1s")
+	for range room {
+		peertest.Must(t, r.host.Send(lidOfS, requestsByClass[attrs.ClassPerformance]))
+	}
+	if err := r.host.Send(lidOfS, requestsByClass[attrs.ClassPerformance]); err == nil {
+		t.Error("there is no limit")
+	}
+	peertest.Must(t, r.host.Send(lidOfS, requestsByClass[attrs.ClassSubnRouted]))
+}
+
 // SwitchInfo and PortCounters have the same number.
 func TestStatusKeepsClassesApart(t *testing.T) {
 	r := newActiveRig(t, testbench.Options{})
@@ -121,9 +137,7 @@ func TestPowerClearsTheCounters(t *testing.T) {
 	r.run("PerformanceSet A PortCounters.SymbolErrorCounter=9")
 	r.run("Power A off")
 	r.run("Power A on")
-	if err := r.host.BringUp(); err != nil {
-		t.Fatal(err)
-	}
+	peertest.Must(t, r.host.BringUp())
 	errorCounters := r.wantStatus(attrs.StatusOK, lidOfA, counterGet(portCounters, 1))[symbolErrors:][:20]
 	if !bytes.Equal(errorCounters, make([]byte, 20)) {
 		t.Errorf("the error counters are %x", []byte(errorCounters))

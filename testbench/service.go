@@ -20,7 +20,7 @@ type service struct {
 	options Options
 	ibsim   *ibsim.Server
 	waiter  *wait.Waiter
-	groups  groups.Registry
+	groups  *groups.Registry
 	hosts   uint16 // attached so far
 	// closers stop what runs beside the fabric. They run without the lock.
 	closers []func()
@@ -36,6 +36,7 @@ func newService(f *fabric.Fabric, o Options) *service {
 	s := &service{
 		fabric:      f,
 		options:     o,
+		groups:      groups.NewRegistry(f),
 		waiter:      wait.NewWaiter(f),
 		stopDropLog: func() {},
 		started:     make(chan struct{}),
@@ -75,7 +76,7 @@ func (s *service) Start() error {
 
 func (s *service) Waiter() *wait.Waiter { return s.waiter }
 
-func (s *service) Groups() *groups.Registry { return &s.groups }
+func (s *service) Groups() *groups.Registry { return s.groups }
 
 func (s *service) Quit() { s.quit() }
 

@@ -29,6 +29,7 @@ Each is a file of the console's Save or of "smad snapshot", or a topology. The
 exit status is 0 if they are the same, 1 if they differ, and 2 on trouble.`,
 		Example: `  smad ctl Save before.fabric
   smad diff before.fabric after.fabric`,
+		Annotations: ownSignals, // it has nothing to tidy up, so a signal may kill it
 		RunE: func(cmd *cobra.Command, args []string) error {
 			differs, err := printDiff(cmd.OutOrStdout(), args, options, asJSON)
 			if err != nil {

@@ -133,8 +133,9 @@ func (c *call) optionalNode() (*fabric.Node, error) {
 	return c.node()
 }
 
-// quietPeriod is the usual time without a Set after which a manager has stopped.
-const quietPeriod = time.Second
+// quietPeriod is the usual time without a Set after which a manager has stopped. It
+// is above the 1.07 s for which opensm's settings let a node hold a trap back.
+const quietPeriod = 1500 * time.Millisecond
 
 func (c *call) quietCondition(timeout time.Duration) (condition, error) {
 	period := min(quietPeriod, timeout/2)

@@ -78,3 +78,29 @@ func TestWholeDatagramsFollowTheTables(t *testing.T) {
 		}
 	}
 }
+
+func TestCounterRequestAllocatesNothing(t *testing.T) {
+	const portCounters, portSelect = 0x12, 65
+	f, _ := activeStar(t)
+	from := f.Nodes[1].Port(1)
+	var status attrs.Status
+	from.Listen(func(reply *fabric.Packet) bool {
+		status = reply.MAD.Status()
+		return true
+	})
+	request := attrs.NewSMP(attrs.MethodGet, portCounters, 0)
+	request.SetClass(attrs.ClassPerformance)
+	request[portSelect] = 1
+	template := fabric.NewPacket(hw.Packet{MAD: request, DLID: 3, PKey: attrs.DefaultPKey})
+	p := template.Clone()
+	var outcome fabric.Outcome
+	allocations := testing.AllocsPerRun(20, func() {
+		buffer := p.MAD[:0]
+		*p = *template
+		p.MAD = append(buffer, request...)
+		outcome = f.Send(from, p)
+	})
+	if allocations != 0 || outcome.At != from || status != attrs.StatusOK {
+		t.Errorf("%v allocations, status %v, %+v", allocations, status, outcome)
+	}
+}

@@ -34,12 +34,15 @@ type Fabric struct {
 	ports    int // that can take a cable
 	managers []*Port
 	lossy    bool // some port has had an error rate
-	delayed  int  // requests that wait for slow agents
-	random   *rand.Rand
+	// delayed counts the requests that wait for slow agents, by QP: a flood on
+	// QP 1 must leave room for SMPs.
+	delayed [2]int
+	random  *rand.Rand
 
 	onLostMemory hooks[func()]
 	onSettled    hooks[func()]
 	onSet        hooks[func(*Node, attrs.ID)]
+	onRemove     hooks[func(*Node)]
 	onTrap       hooks[func(SentTrap)]
 	watchers     hooks[func(*Node, agent.Report)]
 	taps         hooks[func(from *Port, p *Packet, dropped Reason)]

@@ -9,7 +9,7 @@ import (
 // AnyClass stands for every management class in a fault.
 const AnyClass attrs.Class = 0
 
-// maxDelayed bounds the requests that wait for slow agents, in the whole fabric.
+// maxDelayed bounds the requests that wait for slow agents, in the whole fabric and on each QP.
 const maxDelayed = 1 << 14
 
 // faults make a node's agent misbehave while its links and forwarding go on.
@@ -101,13 +101,14 @@ func (p *Port) holdRequest(request *Packet) (_ Outcome, held bool) {
 	if fault.delay == 0 {
 		return Outcome{}, false
 	}
-	if f.delayed == maxDelayed {
+	waiting := &f.delayed[min(request.DestQP, generalQP)]
+	if *waiting == maxDelayed {
 		return f.drop(p, request, Overloaded), true
 	}
-	f.delayed++
+	*waiting++
 	later := request.Clone()
 	f.After(fault.delay, func() {
-		f.delayed--
+		*waiting--
 		f.runToCompletion(func() Outcome { return p.releaseRequest(later) })
 	})
 	return Outcome{Delay: fault.delay}, true

@@ -73,6 +73,9 @@ func (f *Fabric) FreeGUID() attrs.GUID {
 // Removed reports whether the node has been taken out of the fabric.
 func (n *Node) Removed() bool { return n.Fabric.byID[n.ID] != n }
 
+// OnRemove calls fn with each node that is removed.
+func (f *Fabric) OnRemove(fn func(*Node)) { f.onRemove.add(fn) }
+
 // Remove pulls a node's cables and takes it out of the fabric. To programs that
 // are still attached, it is off for good.
 func (f *Fabric) Remove(n *Node) error {
@@ -94,6 +97,9 @@ func (f *Fabric) Remove(n *Node) error {
 	f.ports -= int(n.Info.NumPorts)
 	if n.IsSwitch() {
 		f.switches--
+	}
+	for _, fn := range f.onRemove {
+		(*fn)(n)
 	}
 	return nil
 }

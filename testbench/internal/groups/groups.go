@@ -5,6 +5,7 @@ package groups
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"time"
 
@@ -16,9 +17,25 @@ import (
 // maxGroups bounds one port's memberships. A subnet has 16,383 multicast LIDs.
 const maxGroups = 1 << 14
 
-// Registry holds the memberships of a fabric's end ports. The zero value is empty.
+// Registry holds the memberships of a fabric's end ports.
 type Registry struct {
 	clients map[*fabric.Port]*client
+}
+
+// NewRegistry returns an empty registry.
+func NewRegistry(f *fabric.Fabric) *Registry {
+	r := &Registry{clients: map[*fabric.Port]*client{}}
+	f.OnRemove(r.forgetNode)
+	return r
+}
+
+func (r *Registry) forgetNode(n *fabric.Node) {
+	for _, p := range n.Ports() {
+		if c := r.clients[p]; c != nil {
+			c.forgetAll()
+		}
+		delete(r.clients, p)
+	}
 }
 
 // membership is a group that a port is to be in.
@@ -51,9 +68,6 @@ func Defaults(p *fabric.Port, mgid attrs.GID) sa.Group {
 func (r *Registry) Join(p *fabric.Port, mgid attrs.GID, settings sa.Group, exact bool) (*Request, error) {
 	if err := checkUsable(p); err != nil {
 		return nil, err
-	}
-	if r.clients == nil {
-		r.clients = map[*fabric.Port]*client{}
 	}
 	if r.clients[p] == nil {
 		r.clients[p] = newClient(p)
@@ -105,6 +119,12 @@ func (c *client) forget(mgid attrs.GID) {
 	c.port.NoteGroup(mgid, 0)
 }
 
+func (c *client) forgetAll() {
+	for mgid := range c.memberships {
+		c.forget(mgid)
+	}
+}
+
 func (m *membership) stop() {
 	m.retry.Stop()
 	m.request.Cancel()
@@ -154,19 +174,14 @@ func (c *client) rejoinAfter(m *membership, pause time.Duration) {
 }
 
 func (c *client) rejoin(m *membership, nextPause time.Duration) {
-	if c.port.Node.Removed() {
-		return
-	}
 	if checkUsable(c.port) != nil {
 		c.rejoinAfter(m, min(nextPause, time.Second))
 		return
 	}
 	c.join(m, func(err error) {
-		switch err {
-		case nil:
+		if err == nil {
 			c.remember(m)
-		case errCancelled:
-		default:
+		} else if !errors.Is(err, errCancelled) {
 			c.rejoinAfter(m, nextPause)
 		}
 	})

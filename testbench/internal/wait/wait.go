@@ -3,6 +3,7 @@
 package wait
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +25,9 @@ type Waiter struct {
 func NewWaiter(f *fabric.Fabric) *Waiter {
 	waiter := &Waiter{fabric: f, recentTraps: map[fabric.SentTrap]bool{}}
 	f.OnTrap(func(sent fabric.SentTrap) { waiter.recentTraps[sent] = true })
+	f.OnRemove(func(n *fabric.Node) {
+		maps.DeleteFunc(waiter.recentTraps, func(sent fabric.SentTrap, _ bool) bool { return sent.Node == n })
+	})
 	return waiter
 }
 
