@@ -48,8 +48,8 @@ test-softswitch: peers
 	$(GO) test -count 1 -v -parallel 6 ./hw/softswitch ./hw/uplink
 	$(GO) test -count 1 -v -parallel 6 -run 'SoftSwitch|Uplink' ./cmd/smad/internal/e2e/linux
 
-test-rxe: peers
-	$(GO) test -count 1 -v -run '^TestRXE$$' ./cmd/smad/internal/e2e/linux
+test-kernel test-rxe: peers
+	$(GO) test -count 1 -v -run '^TestKernel$$' ./cmd/smad/internal/e2e/linux
 
 lint:
 	.ci/install clang-14 llvm-14 gcc linux-libc-dev

@@ -9,6 +9,7 @@ import (
 	"github.com/smad/smad/testbench/internal/fabric"
 	"github.com/smad/smad/testbench/internal/groups"
 	"github.com/smad/smad/testbench/internal/ibsim"
+	"github.com/smad/smad/testbench/internal/kernelhost"
 	"github.com/smad/smad/testbench/internal/umadhost"
 	"github.com/smad/smad/testbench/internal/wait"
 )
@@ -65,8 +66,14 @@ func (s *service) Start() error {
 		server.Close()
 		return err
 	}
+	adapters, err := kernelhost.Listen(s.fabric, o.SocketName, o.Log)
+	if err != nil {
+		s.closers = append(s.closers, devices.Close) // it needs the lock to be free
+		server.Close()
+		return err
+	}
 	s.ibsim = server
-	s.closers = append(s.closers, devices.Close, func() {
+	s.closers = append(s.closers, adapters.Close, devices.Close, func() {
 		s.fabric.Do(server.Close)
 		server.Wait()
 	})

@@ -90,6 +90,7 @@ func rootCommand() *cobra.Command {
 		simCommand(),
 		execCommand(),
 		diffCommand(),
+		attachCommand(),
 		runCommand(),
 		ctlCommand(),
 		topoCommand(),

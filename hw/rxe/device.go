@@ -2,6 +2,7 @@ package rxe
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"slices"
 
@@ -17,7 +18,12 @@ func (d *Device) Info() hw.Info { return d.held.Info() }
 func (d *Device) Node() (hw.Node, error) { return d.held.Node() }
 
 // SetNode implements hw.Device.
-func (d *Device) SetNode(c hw.NodeConfig) error { return d.held.SetNode(c) }
+func (d *Device) SetNode(c hw.NodeConfig) error {
+	if c.Description != d.view.node.Description {
+		return fmt.Errorf("the description is the kernel's; write node_desc in sysfs: %w", hw.ErrUnsupported)
+	}
+	return d.held.SetNode(c)
+}
 
 // Port implements hw.Device.
 func (d *Device) Port(n attrs.PortNum) (hw.Port, error) {

@@ -1,6 +1,7 @@
 package rxe_test
 
 import (
+	"errors"
 	"log/slog"
 	"net/netip"
 	"os"
@@ -152,6 +153,10 @@ func TestFollowsTheKernel(t *testing.T) {
 	l.awaitEvent(hw.DescriptionChanged, attrs.GID{})
 	if node, _ := l.Node(); node.Description != (attrs.NodeDescription{'d', 'b', ' ', '1'}) {
 		t.Errorf("description %q", node.Description[:])
+	}
+
+	if err := l.SetNode(hw.NodeConfig{Description: attrs.NewNodeDescription("mine")}); !errors.Is(err, hw.ErrUnsupported) {
+		t.Errorf("another description gave %v", err)
 	}
 
 	peertest.Must(t, netlink.LinkSetMTU(l.netdev(), 4200))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/hw/hwtest"
 	"github.com/smad/smad/hw/internal/encap"
 	"github.com/smad/smad/hw/internal/rig"
 	"github.com/smad/smad/hw/internal/ud"
@@ -96,6 +97,29 @@ func (l *wiredLab) exchange(from, to encap.Endpoint) {
 	if gotFrom, gotTo := l.sends(&p, tap); gotFrom != to || gotTo != from {
 		l.Errorf("the reply went from %v to %v, want from %v to %v", gotFrom, gotTo, to, from)
 	}
+}
+
+func TestTransportContract(t *testing.T) {
+	const ownLID = 7
+	hwtest.RunTransport(t, func(t *testing.T) hwtest.TransportFixture {
+		l := newWiredLab(t, rxe.Config{})
+		p := l.port()
+		p.LID = ownLID
+		peertest.Must(t, l.SetPort(1, p.PortConfig))
+		return hwtest.TransportFixture{
+			Transport: l.Device,
+			Address:   hw.Packet{Port: 1, SLID: 3, DLID: ownLID, PKey: attrs.DefaultPKey},
+			Deliver:   func(p hw.Packet) { l.send(l.peer, l.self, *ud.FromMAD(&p)) },
+			Collect: func() (hw.Packet, bool) {
+				var d attrs.Datagram
+				var p hw.Packet
+				_, _, err := encap.ParseRoCE(l.v6.Next(), &d)
+				ok := err == nil && ud.ToMAD(&d, 1, &p)
+				return p, ok
+			},
+			Close: func() { peertest.Must(t, l.Close()) },
+		}
+	})
 }
 
 func TestOnlySoundSMPsFromPeersPass(t *testing.T) {

@@ -131,6 +131,12 @@ func (s *Switch) mapOffset(t hw.Table, offset int) int64 {
 	return int64(number*s.info.TableSize(t) + offset)
 }
 
+// savedNode is what the node's map entry keeps for the next process.
+type savedNode struct {
+	Node       hw.Node
+	Configured attrs.NodeDescription
+}
+
 // storeNode copies the node to its map.
 func (s *Switch) storeNode() error {
 	node, _ := s.base.Node()
@@ -141,7 +147,8 @@ func (s *Switch) storeNode() error {
 		MulticastNotPrimary: uint8(node.DefaultMulticastNotPrimaryPort),
 		LastPort:            uint8(s.info.NumPorts),
 	}
-	if _, err := binary.Encode(entry.Saved[:], binary.NativeEndian, &node); err != nil {
+	saved := savedNode{Node: node, Configured: s.configured}
+	if _, err := binary.Encode(entry.Saved[:], binary.NativeEndian, &saved); err != nil {
 		return err
 	}
 	return s.objects.Node.Put(uint32(0), &entry)

@@ -22,7 +22,7 @@ const mapVersion = 1
 // filterName is the same for two processes only if one may take over the
 // other's maps.
 func filterName(c Config) string {
-	layouts := fmt.Sprintf("%#v", []any{bpfNode{}, bpfPort{}, bpfCounters{}, hw.Node{}, savedPort{}})
+	layouts := fmt.Sprintf("%#v", []any{bpfNode{}, bpfPort{}, bpfCounters{}, savedNode{}, savedPort{}})
 	sum := sha256.Sum256(fmt.Appendf(nil, "%d %q %v %s", mapVersion, c.Ports, c.GUID, layouts))
 	return fmt.Sprintf("smad-switch-%x", sum[:6])
 }
@@ -217,11 +217,12 @@ func (s *Switch) restore() error {
 	if err := s.objects.Node.Lookup(uint32(0), &entry); err != nil {
 		return err
 	}
-	var saved hw.Node
+	var saved savedNode
 	if _, err := binary.Decode(entry.Saved[:], binary.NativeEndian, &saved); err != nil {
 		return err
 	}
-	s.base.UpdateNode(func(node *hw.Node) { *node = saved })
+	s.base.UpdateNode(func(node *hw.Node) { *node = saved.Node })
+	s.configured = saved.Configured
 	for n := range s.info.Ports() {
 		if err := s.restorePort(n); err != nil {
 			return err

@@ -41,7 +41,8 @@ type Config struct {
 	Ports []string
 	// GUID is the node's. By default it is made of the first port's MAC address.
 	GUID attrs.GUID
-	// Description is the node description, at most 64 bytes.
+	// Description is the node description, at most 64 bytes. One that SetNode gave
+	// outlives a restart, unless this has changed.
 	Description string
 	// Log is told of netdevs that cannot be used. The default is slog.Default().
 	Log *slog.Logger
@@ -72,6 +73,8 @@ type Switch struct {
 	log     *slog.Logger
 	ready   wake.Signal
 	closers closers.List
+
+	configured attrs.NodeDescription // Config.Description, as the maps have it
 
 	filter  string // the name of the tc filters
 	objects bpfObjects
@@ -162,13 +165,18 @@ func (s *Switch) claim(names []string) ([]netdev.Link, error) {
 	return links, nil
 }
 
+// describe leaves a description that SetNode gave alone, until the configured one changes.
 func (s *Switch) describe(text string) error {
+	configured := attrs.NewNodeDescription(text)
+	if configured == s.configured {
+		return nil
+	}
+	s.configured = configured
 	node, _ := s.base.Node()
-	before := node.Description
-	node.Description = attrs.NewNodeDescription(text)
-	if node.Description != before {
+	if node.Description != configured {
 		s.base.Raise(hw.Event{Kind: hw.DescriptionChanged})
 	}
+	node.Description = configured
 	return s.SetNode(node.NodeConfig)
 }
 

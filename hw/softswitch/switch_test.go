@@ -12,6 +12,7 @@ import (
 	"github.com/smad/smad/hw/internal/encap"
 	"github.com/smad/smad/hw/internal/netdev"
 	"github.com/smad/smad/hw/internal/rig"
+	"github.com/smad/smad/hw/internal/ud"
 	"github.com/smad/smad/hw/softswitch"
 	"github.com/smad/smad/internal/peertest"
 )
@@ -58,6 +59,45 @@ func TestForwardingOutlivesTheProcess(t *testing.T) {
 	if p := l.take(l.Receive); p.MAD.TID() != freshTID {
 		t.Errorf("the agent got the SMP with TID %d", p.MAD.TID())
 	}
+}
+
+func TestDescriptionOutlivesARestartUntilReconfigured(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, 1)
+	want := func(text string) {
+		t.Helper()
+		l.restart()
+		if node, _ := l.Node(); node.Description.String() != text {
+			t.Errorf("the description is %q, want %q", node.Description, text)
+		}
+	}
+	l.config.Description = "configured"
+	want("configured")
+	l.setNode(func(c *hw.NodeConfig) { c.Description = attrs.NewNodeDescription("described") })
+	want("described")
+	l.config.Description = "reconfigured"
+	want("reconfigured")
+}
+
+func TestTransportContract(t *testing.T) {
+	t.Parallel()
+	rig.NeedNetwork(t)
+	hwtest.RunTransport(t, func(t *testing.T) hwtest.TransportFixture {
+		l := newActiveLab(t, 1)
+		return hwtest.TransportFixture{
+			Transport: l.Switch,
+			Address:   hw.Packet{Port: 1, SLID: senderLID, DLID: switchLID, PKey: attrs.DefaultPKey, SL: senderSL},
+			Deliver:   func(p hw.Packet) { l.send(1, frame(ud.FromMAD(&p))) },
+			Collect: func() (hw.Packet, bool) {
+				var d attrs.Datagram
+				var p hw.Packet
+				peertest.Must(t, encap.ParseIB(l.hosts[1].Next(), &d))
+				ok := ud.ToMAD(&d, 1, &p)
+				return p, ok
+			},
+			Close: func() { peertest.Must(t, l.Close()) },
+		}
+	})
 }
 
 func TestOtherPortsMeanPowerOn(t *testing.T) {

@@ -5,6 +5,7 @@ package sysfs
 import (
 	"encoding/binary"
 	"fmt"
+	"io/fs"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -29,6 +30,22 @@ func Devices() ([]Dir, error) {
 		dirs[i] = Dir(Class + "/" + entry.Name())
 	}
 	return dirs, err
+}
+
+// Find returns the directory of the device with a node GUID. The error matches
+// fs.ErrNotExist if there is none.
+func Find(guid attrs.GUID) (Dir, error) {
+	dirs, err := Devices()
+	if err != nil {
+		return "", err
+	}
+	for _, dir := range dirs {
+		node, err := dir.Node() // it may just have gone
+		if err == nil && node.GUID == guid {
+			return dir, nil
+		}
+	}
+	return "", fs.ErrNotExist
 }
 
 // Node is what a device says of itself.
@@ -114,6 +131,14 @@ func (d Dir) HardwareCounter(n attrs.PortNum, name string) (uint64, error) {
 	r := d.port(n)
 	value := r.number("hw_counters/"+name, 64)
 	return value, r.err
+}
+
+// AnswersPerformance reports whether a port's driver or firmware is its performance
+// agent. The kernel fills counters/ by asking that; see get_perf_mad in Linux.
+func (d Dir) AnswersPerformance(n attrs.PortNum) bool {
+	r := d.port(n)
+	r.number("counters/link_downed", 64)
+	return r.err == nil
 }
 
 // Parent returns the name of the netdev under a soft-RoCE device.

@@ -12,10 +12,21 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/internal/umadfile"
 )
 
 // pathBitsMask is the part of a LID that the largest LMC leaves to the port.
 const pathBitsMask = 0x7f
+
+// message is struct ib_user_mad: a header and one MAD.
+type message [umadfile.HeaderSize + attrs.MADSize]byte
+
+func (m *message) header() *umadfile.Header { return (*umadfile.Header)(m[:]) }
+func (m *message) mad() attrs.MAD           { return m[umadfile.HeaderSize:] }
+func (m *message) timedOut() bool           { return m.header().Status() != 0 }
+
+// tid returns the half of the TID that the kernel leaves alone.
+func (m *message) tid() uint32 { return uint32(m.mad().TID()) }
 
 // file is an open umad file: one queue of one port, for agents on one QP.
 type file struct {
@@ -26,9 +37,9 @@ type file struct {
 	agents map[attrs.Class]uint32
 	vendor *Vendor // if the file carries that in place of SMPs
 
-	buffer    message
-	lastRoute route     // of the last MAD that came
-	early     []message // arrived during the probe
+	buffer message
+	asker  umadfile.Header // of the last MAD that came
+	early  []message       // arrived during the probe
 
 	pending map[uint32]wait // by the lower half of the TID
 }
@@ -39,14 +50,14 @@ type wait struct {
 	again  *message // the trap, if it has come due meanwhile: the kernel refuses it until the wait is over
 }
 
-func openFile(node deviceNode) (*file, error) {
-	fd, err := unix.Open(node.path, unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+func openFile(node umadfile.File) (*file, error) {
+	fd, err := unix.Open(node.Path, unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil, &os.PathError{Op: "open", Path: node.path, Err: err}
+		return nil, &os.PathError{Op: "open", Path: node.Path, Err: err}
 	}
 	f := &file{
-		port:    node.port,
-		handle:  os.NewFile(uintptr(fd), node.path),
+		port:    node.Port,
+		handle:  os.NewFile(uintptr(fd), node.Path),
 		fd:      fd,
 		agents:  map[attrs.Class]uint32{},
 		pending: map[uint32]wait{},
@@ -55,11 +66,11 @@ func openFile(node deviceNode) (*file, error) {
 	return f, nil
 }
 
-func (f *file) register(r registration) error {
+func (f *file) register(r umadfile.Registration) error {
 	if !r.Class.IsSMP() {
 		r.QP = 1
 	}
-	agent, err := register(f.fd, r)
+	agent, err := umadfile.Register(f.fd, r)
 	if err != nil {
 		return fmt.Errorf("register for class %v: %w", r.Class, err)
 	}
@@ -129,8 +140,7 @@ func (f *file) receive(p *hw.Packet) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		timedOut := f.buffer.status() != 0
-		if !timedOut {
+		if !f.buffer.timedOut() {
 			f.unpack(p)
 			return true, nil
 		}
@@ -149,18 +159,18 @@ func (f *file) unpack(p *hw.Packet) {
 	if in.mad().Method().IsResponse() {
 		f.endWait(in.tid())
 	}
-	f.lastRoute = in.route()
+	f.asker = *in.header()
 	*p = hw.Packet{
 		MAD:      append(p.MAD[:0], in.mad()...),
-		SLID:     in.lid(),
-		DLID:     attrs.LID(in.pathBits()),
-		SL:       in.sl(),
+		SLID:     f.asker.LID(),
+		DLID:     attrs.LID(f.asker.PathBits()),
+		SL:       f.asker.SL(),
 		PKey:     attrs.DefaultPKey,
 		Port:     f.port,
 		HopsDone: true,
 	}
 	if !p.MAD.Class().IsSMP() {
-		p.QP = in.qp()
+		p.QP = f.asker.QP()
 		p.QKey = attrs.GeneralQKey
 	}
 }
@@ -200,33 +210,30 @@ func (f *file) carries(class attrs.Class) bool {
 func (f *file) send(p *hw.Packet) error {
 	to := f.addressOf(p)
 	out := &f.buffer
-	out.set(to)
+	out.header().Set(to)
+	if to.QP != 0 && f.vendor == nil && p.MAD.Method().IsResponse() {
+		out.header().FollowRoute(&f.asker)
+	}
 	copy(out.mad(), p.MAD)
-	if to.timeoutMS > 0 {
+	if to.TimeoutMS > 0 {
 		return f.request(out)
 	}
 	return f.write(out)
 }
 
-func (f *file) addressOf(p *hw.Packet) address {
-	to := address{agent: f.agents[p.MAD.Class()], lid: p.DLID, sl: p.SL}
-	isResponse := p.MAD.Method().IsResponse()
-	if isResponse {
-		to.pathBits = uint8(p.SLID) & pathBitsMask
+func (f *file) addressOf(p *hw.Packet) umadfile.Address {
+	to := umadfile.Address{Agent: f.agents[p.MAD.Class()], LID: p.DLID, SL: p.SL}
+	if p.MAD.Method().IsResponse() {
+		to.PathBits = uint8(p.SLID) & pathBitsMask
 	} else {
 		roundedUp := p.Resend + time.Millisecond - 1
-		to.timeoutMS = uint32(roundedUp.Milliseconds())
+		to.TimeoutMS = uint32(roundedUp.Milliseconds())
 	}
-	switch {
-	case p.MAD.Class().IsSMP():
-	case f.vendor != nil:
-		to.qp = 1
-		to.route = routeTo(f.vendor.Peer)
-	case isResponse:
-		to.qp = p.QP
-		to.route = f.lastRoute
-	default:
-		to.qp = p.QP
+	if f.vendor != nil {
+		to.QP = 1
+		to.GID = f.vendor.Peer
+	} else if !p.MAD.Class().IsSMP() {
+		to.QP = p.QP
 	}
 	return to
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/sysfs"
+	"github.com/smad/smad/internal/umadfile"
 )
 
 const (
@@ -35,7 +36,7 @@ func (f *file) becomeAgent(ctx context.Context, device sysfs.Dir) error {
 	methods := allMethods
 	methods[0] &^= 1 << attrs.MethodTrap // those are for a manager
 	for _, class := range []attrs.Class{attrs.ClassSubnRouted, attrs.ClassSubnDirected} {
-		if err := f.register(registration{Class: class, ClassVersion: 1, Methods: methods}); err != nil {
+		if err := f.register(umadfile.Registration{Class: class, ClassVersion: 1, Methods: methods}); err != nil {
 			return f.explainRefusal(err, device)
 		}
 	}
@@ -76,7 +77,7 @@ func (f *file) probe(ctx context.Context) error {
 		m := f.buffer.mad()
 		isProbe := f.buffer.tid() == probeTID && m.IsDirected() && m.HopCount() == 0
 		switch {
-		case isProbe && m.Method() == attrs.MethodGet && f.buffer.status() == 0:
+		case isProbe && m.Method() == attrs.MethodGet && !f.buffer.timedOut():
 			return nil
 		case isProbe, time.Now().After(deadline):
 			return ErrAnsweredBelow

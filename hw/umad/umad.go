@@ -11,11 +11,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -24,6 +21,7 @@ import (
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/internal/wake"
 	"github.com/smad/smad/hw/sysfs"
+	"github.com/smad/smad/internal/umadfile"
 )
 
 // The reasons why a port cannot be served.
@@ -57,7 +55,7 @@ type Vendor struct {
 // Transport implements hw.Transport and hw.GeneralServices.
 type Transport struct {
 	device   string
-	nodes    []deviceNode // of the ports that are served
+	nodes    []umadfile.File // of the ports that are served
 	smps     queues
 	general  queues
 	ready    wake.Signal
@@ -89,7 +87,7 @@ func OpenContext(ctx context.Context, o Options) (*Transport, error) {
 			continue
 		}
 		if err != nil {
-			return nil, errors.Join(t.onPort(node.port, err), t.Close())
+			return nil, errors.Join(t.onPort(node.Port, err), t.Close())
 		}
 		t.nodes = append(t.nodes, node)
 	}
@@ -100,7 +98,7 @@ func (t *Transport) onPort(n attrs.PortNum, err error) error {
 	return fmt.Errorf("%s port %d: %w", t.device, n, err)
 }
 
-func (t *Transport) openPort(ctx context.Context, node deviceNode, vendor *Vendor) error {
+func (t *Transport) openPort(ctx context.Context, node umadfile.File, vendor *Vendor) error {
 	f, err := openFile(node)
 	if err != nil {
 		return err
@@ -109,7 +107,7 @@ func (t *Transport) openPort(ctx context.Context, node deviceNode, vendor *Vendo
 		err = f.becomeAgent(ctx, sysfs.Dir(filepath.Join(sysfs.Class, t.device)))
 	} else {
 		f.vendor = new(*vendor)
-		err = f.register(registration{Class: vendor.Class, ClassVersion: 1, Methods: allMethods, OUI: vendor.OUI})
+		err = f.register(umadfile.Registration{Class: vendor.Class, ClassVersion: 1, Methods: allMethods, OUI: vendor.OUI})
 	}
 	if err != nil {
 		return errors.Join(err, f.close())
@@ -134,52 +132,28 @@ func (t *Transport) Register(class attrs.Class, version uint8, oui uint32) error
 		if i == len(t.general.files) {
 			f, err := openFile(node)
 			if err != nil {
-				return t.onPort(node.port, err)
+				return t.onPort(node.Port, err)
 			}
 			t.add(&t.general, f)
 		}
-		err := t.general.files[i].register(registration{Class: class, ClassVersion: version, Methods: getAndSet, OUI: oui})
+		err := t.general.files[i].register(umadfile.Registration{Class: class, ClassVersion: version, Methods: getAndSet, OUI: oui})
 		if err != nil && !errors.Is(err, unix.EINVAL) {
-			return t.onPort(node.port, err)
+			return t.onPort(node.Port, err)
 		}
 	}
 	return nil
 }
 
-// deviceNode is the umad device of a port.
-type deviceNode struct {
-	path string
-	port attrs.PortNum
-}
-
-const madClass = "/sys/class/infiniband_mad"
-
-func findNodes(device string) ([]deviceNode, error) {
-	entries, err := os.ReadDir(madClass)
+func findNodes(device string) ([]umadfile.File, error) {
+	nodes, err := umadfile.List()
 	if err != nil {
-		return nil, fmt.Errorf("is the ib_umad module loaded? %w", err)
+		return nil, err
 	}
-	var nodes []deviceNode
-	for _, entry := range entries {
-		name := entry.Name()
-		if !strings.HasPrefix(name, "umad") || readAttribute(name, "ibdev") != device {
-			continue
-		}
-		port, err := strconv.ParseUint(readAttribute(name, "port"), 10, 8)
-		if err == nil {
-			nodes = append(nodes, deviceNode{path: filepath.Join("/dev/infiniband", name), port: attrs.PortNum(port)})
-		}
-	}
+	nodes = slices.DeleteFunc(nodes, func(node umadfile.File) bool { return node.Device != device })
 	if len(nodes) == 0 {
-		return nil, fmt.Errorf("no umad file in %s belongs to a device %q", madClass, device)
+		return nil, fmt.Errorf("no umad file in /sys/class/infiniband_mad belongs to a device %q", device)
 	}
 	return nodes, nil
-}
-
-// readAttribute returns "" for a device that has just gone.
-func readAttribute(umad, name string) string {
-	text, _ := os.ReadFile(filepath.Join(madClass, umad, name))
-	return strings.TrimSpace(string(text))
 }
 
 // Close unregisters, and closes the files.

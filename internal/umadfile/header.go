@@ -74,3 +74,9 @@ func (h *Header) Set(a Address) {
 		copy(h[gidAt:], a.GID[:])
 	}
 }
+
+// QP returns the sender's QP.
+func (h *Header) QP() attrs.QP { return attrs.QP(binary.BigEndian.Uint32(h[qpAt:])) }
+
+// FollowRoute gives a reply its request's global route, if any, and its P_Key.
+func (h *Header) FollowRoute(request *Header) { copy(h[grhPresentAt:], request[grhPresentAt:]) }

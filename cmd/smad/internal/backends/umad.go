@@ -7,7 +7,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/smad/smad/agent"
 	"github.com/smad/smad/agent/daemon"
+	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/sysfs"
 	"github.com/smad/smad/hw/umad"
@@ -46,6 +48,35 @@ func (c *umadSection) Open(s *daemon.Setup) error {
 	}
 	s.OnClose(device)
 	s.Device = device
+	if counters, ok := hw.As[hw.Counting](device); ok && dir.AnswersPerformance(1) {
+		s.Device = uncounted{Overlay: device, Counting: counters}
+	}
+	return registerClasses(s, transport)
+}
+
+// uncounted leaves a chip's counters to its driver, from which even a read may take them.
+type uncounted struct {
+	*sysfs.Overlay
+	hw.Counting
+}
+
+func (uncounted) CounterSet() hw.CounterSet { return hw.CounterSet{} }
+
+// registerClasses asks the kernel for the classes on QP 1 that the agent will answer.
+func registerClasses(s *daemon.Setup, transport *umad.Transport) error {
+	const performanceVersion, congestionVersion = 1, 2
+	var classes []agent.Class
+	if counters, ok := hw.As[hw.Counting](s.Device); ok && len(counters.CounterSet().Counters) > 0 {
+		classes = append(classes, agent.Class{Class: attrs.ClassPerformance, Version: performanceVersion})
+	}
+	if info := s.Device.Info(); info.Has(hw.CongestionManagement) {
+		classes = append(classes, agent.Class{Class: attrs.ClassCongestion, Version: congestionVersion})
+	}
+	for _, class := range classes {
+		if err := transport.Register(class.Class, class.Version, 0); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -58,14 +89,9 @@ func (c *umadSection) find(chip hw.Device) (sysfs.Dir, error) {
 	if err != nil {
 		return "", err
 	}
-	dirs, err := sysfs.Devices()
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", err
+	dir, err := sysfs.Find(own.GUID)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("no device in %s has the chip's node GUID %v: load its driver, or on a bench use smad exec --node", sysfs.Class, own.GUID)
 	}
-	for _, dir := range dirs {
-		if node, err := dir.Node(); err == nil && node.GUID == own.GUID {
-			return dir, nil
-		}
-	}
-	return "", fmt.Errorf("no device in %s has the chip's node GUID %v: load its driver, or on a bench use smad exec --node", sysfs.Class, own.GUID)
+	return dir, err
 }

@@ -4,6 +4,7 @@ package linux_test
 
 import (
 	"fmt"
+	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -65,4 +66,17 @@ func lidOf(s *peertest.Sim, node string) string {
 
 func linkState(s *peertest.Sim, node string) string {
 	return peertest.Field(s.Tool(node, "smpquery -D portinfo 0"), "LinkState")
+}
+
+func wantPerfqueryToTimeOut(t *testing.T, s *peertest.Sim, lid string) {
+	t.Helper()
+	out, err := s.Try("H0", "perfquery -e -t 100 "+lid+" 1")
+	if err == nil || strings.Contains(out, "error status") {
+		t.Errorf("without the daemon perfquery gave %v:\n%s", err, out)
+	}
+}
+
+// scrape starts a program, which unlike an HTTP client is sure to be in the test's network namespace.
+func scrape(t *testing.T, port int) string {
+	return output(t, exec.Command("busybox", "wget", "-Y", "off", "-qO-", fmt.Sprintf("http://127.0.0.1:%d/metrics", port)))
 }

@@ -94,7 +94,7 @@ func (f *twoSwitches) trunkTo(lid string) int {
 }
 
 func (f *twoSwitches) metric(name, series string) int {
-	page := output(f.t, exec.Command("busybox", "wget", "-Y", "off", "-qO-", fmt.Sprintf("http://127.0.0.1:%d/metrics", metricsPorts[name])))
+	page := scrape(f.t, metricsPorts[name])
 	n, _ := strconv.Atoi(find(f.t, page, "smad_switch_"+series+` (\d+)`))
 	return n
 }
@@ -173,6 +173,35 @@ func TestSoftSwitchRoutesAroundALostLink(t *testing.T) {
 	peertest.Eventually(t, "H1 to lose its link", func() bool { return linkState(f.Sim, "H1") == "Down" })
 	f.Tool("H0", "ibportstate -D 0,1 2 enable")
 	awaitPorts(f.Sim, "Active", allPorts)
+}
+
+// Nothing but the test's packets and the queries themselves crosses H1's port.
+func TestSoftSwitchCountsForPerfquery(t *testing.T) {
+	t.Parallel()
+	const packets, wordsEach = 7, 8 // without a payload
+	f := startTwoSwitches(t)
+	a := peertest.Field(f.Tool("H0", "smpquery -D portinfo 0,1 0"), "Lid")
+	h0 := lidOf(f.Sim, "H0")
+	f.sm.Kill()
+	f.Tool("H0", "perfquery -t 5000 -x -R "+a+" 2")
+	f.Tool("H0", "perfquery -t 5000 -R "+a+" 2")
+	for range packets {
+		f.Ctl(`Send "H1"[1] ` + h0)
+	}
+	f.Ctl(`Send "H1"[1] 999`)
+	f.Ctl(`Send "H1"[1] ` + h0 + ` pkey=0x8001`)
+	want := []string{
+		"PortRcvPkts", fmt.Sprint(packets + 2),
+		"PortRcvData", fmt.Sprint((packets + 2) * wordsEach),
+		"PortXmitPkts", "0",
+		"PortRcvSwitchRelayErrors", "1",
+		"PortRcvConstraintErrors", "1",
+	}
+	peertest.WantFields(t, f.Tool("H0", "perfquery -t 5000 "+a+" 2"), want...)
+	peertest.WantFields(t, f.Tool("H2", "perfquery -t 5000 -x "+a+" 2"), want...)
+
+	f.daemons["a"].Kill()
+	wantPerfqueryToTimeOut(t, f.Sim, a)
 }
 
 func TestSoftSwitchForwardsWithoutItsDaemon(t *testing.T) {

@@ -20,7 +20,12 @@ import (
 	"github.com/smad/smad/internal/peertest"
 )
 
-const vendorClass, vendorOUI = 0x30, 0x001405
+const (
+	vendorClass     = 0x30
+	vendorOUI       = 0x001405
+	ouiOffset       = 36
+	vendorAttribute = 0x10
+)
 
 func openVendor(t *testing.T, device, peer string) *umad.Transport {
 	var gids []attrs.GID
@@ -37,34 +42,28 @@ func openVendor(t *testing.T, device, peer string) *umad.Transport {
 }
 
 func vendorMAD(method attrs.Method, tid uint64, resend time.Duration) *hw.Packet {
-	m := attrs.NewSMP(method, 0x10, 0)
+	m := attrs.NewSMP(method, vendorAttribute, 0)
 	m.SetClass(vendorClass)
 	m.SetTID(tid)
-	binary.BigEndian.PutUint32(m[36:], vendorOUI)
+	binary.BigEndian.PutUint32(m[ouiOffset:], vendorOUI)
 	return &hw.Packet{MAD: m, Port: 1, Resend: resend}
-}
-
-func awaitReady(t *testing.T, n hw.Notifier) {
-	t.Helper()
-	select {
-	case <-n.Ready():
-	case <-time.After(30 * time.Second):
-		t.Fatal("nothing became ready")
-	}
 }
 
 func wantMAD(t *testing.T, from *umad.Transport, method attrs.Method, tid uint32) *hw.Packet {
 	t.Helper()
-	for p := new(hw.Packet); ; awaitReady(t, from) {
+	p := new(hw.Packet)
+	for {
 		ok, err := from.Receive(p)
-		if peertest.Must(t, err); !ok {
-			continue
+		peertest.Must(t, err)
+		if ok {
+			break
 		}
-		if p.MAD.Method() != method || uint32(p.MAD.TID()) != tid {
-			t.Fatalf("received %v, want %v with TID %d", p.MAD, method, tid)
-		}
-		return p
+		peertest.Await(t, "a MAD", from.Ready())
 	}
+	if p.MAD.Method() != method || uint32(p.MAD.TID()) != tid {
+		t.Fatalf("received %v, want %v with TID %d", p.MAD, method, tid)
+	}
+	return p
 }
 
 func TestInGuestUmadOnQP1(t *testing.T) {
@@ -72,7 +71,8 @@ func TestInGuestUmadOnQP1(t *testing.T) {
 	if _, err := umad.Open(umad.Options{Device: "rxe-a"}); !errors.Is(err, umad.ErrNoQP0) {
 		t.Errorf("registering for SMPs on RoCE gave %v", err)
 	}
-	a, b := openVendor(t, "rxe-a", "rxe-b"), openVendor(t, "rxe-b", "rxe-a")
+	a := openVendor(t, "rxe-a", "rxe-b")
+	b := openVendor(t, "rxe-b", "rxe-a")
 	respond := func(p *hw.Packet, method attrs.Method) {
 		p.MAD.SetMethod(method)
 		peertest.Must(t, b.Send(p))
@@ -112,7 +112,7 @@ func TestInGuestUmadOnQP1(t *testing.T) {
 // uio_pci_generic masks each interrupt, so a second shows that it was unmasked.
 func TestInGuestUIOInterrupt(t *testing.T) {
 	needGuest(t)
-	const raise, acknowledge = 0x60, 0x64
+	const raise, acknowledge = 0x60, 0x64 // the device's registers
 	peertest.Must(t, os.WriteFile("/sys/bus/pci/drivers/uio_pci_generic/new_id", []byte("1234 11e8"), 0))
 	file, err := os.OpenFile(edu+"/resource0", os.O_RDWR, 0)
 	peertest.Must(t, err)
