@@ -173,12 +173,13 @@ func (h *host) sendOverTCP(to *host, size int) {
 }
 
 // awaitMembers waits until the SA lists both members of blue in its broadcast group.
-func awaitMembers(manager *host) {
+// It tells only a member.
+func awaitMembers(asker *host) {
 	member := func(gid string) *regexp.Regexp {
 		return regexp.MustCompile(`MGID\.+ff12:401b:8001::ffff:ffff\s+Mlid\S+\s+PortGid\.+` + gid + `\s`)
 	}
-	peertest.Eventually(manager.t, "the hosts to join", func() bool {
-		records, _ := manager.try("saquery --smkey 1 -m")
+	peertest.Eventually(asker.t, "the hosts to join", func() bool {
+		records, _ := asker.try("saquery --smkey 1 -m")
 		return member("fe80::21").MatchString(records) && member("fe80::31").MatchString(records)
 	})
 }
@@ -195,7 +196,7 @@ func TestInGuestIPoIB(t *testing.T) {
 	h2 := newHost(t, s, 2)
 	partitionsFile := peertest.WriteFile(t, "partitions.conf", partitions)
 	sm := h0.openSM("", "-P", partitionsFile).WaitUp()
-	awaitMembers(h0)
+	awaitMembers(h1)
 
 	h1.awaitPing(h2.ipv4())
 	h1.awaitPing(h2.ipv6())
@@ -218,7 +219,7 @@ func TestInGuestIPoIB(t *testing.T) {
 	// A new manager knows of no members until it has them register again.
 	sm.Kill()
 	h0.openSM("", "-P", partitionsFile).WaitUp()
-	awaitMembers(h0)
+	awaitMembers(h1)
 	h1.awaitPing(h2.ipv6())
 	h1.awaitPing(h2.blue())
 
