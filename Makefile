@@ -11,7 +11,7 @@ BUILD = $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 # The stock programs that judge smad, and what the tests need to run them.
 PEERS := opensm ibsim-utils infiniband-diags ibutils tshark \
 	opa-fm opa-basic-tools opa-fastfabric ibverbs-providers \
-	gcc libc6-dev libibumad-dev qemu-user \
+	prometheus-node-exporter gcc libc6-dev libibumad-dev qemu-user \
 	qemu-system-x86 busybox-static cpio ibverbs-utils
 
 .PHONY: build bin/smad embedded bin/smad-embedded demo peers test test-cross lint bench dist install
