@@ -77,7 +77,7 @@ install: $(BINARY)
 	sed 's|/usr/bin/smad|$(PREFIX)/bin/smad|' cmd/smad/packaging/smad.service >$(DESTDIR)$(PREFIX)/lib/systemd/system/smad.service
 	test -e $(DESTDIR)/etc/smad/smad.toml || install -m 644 cmd/smad/packaging/smad.toml $(DESTDIR)/etc/smad
 	install -m 644 README.md $(SHARE)/doc/smad
-	install -m 644 docs/* $(SHARE)/doc/smad/docs
+	cp -r --no-preserve=mode docs/. $(SHARE)/doc/smad/docs
 	$(GENERATE) man $(SHARE)/man/man1
 	$(GENERATE) completion bash >$(SHARE)/bash-completion/completions/smad
 	$(GENERATE) completion zsh >$(SHARE)/zsh/vendor-completions/_smad
