@@ -105,8 +105,9 @@ func (c *Client) GetByLID(lid attrs.LID, id attrs.ID, modifier uint32) Request {
 
 // headerOnly cuts an Omni-Path Get short, as opa-fm does.
 func (c *Client) headerOnly(m attrs.MAD) attrs.MAD {
+	const shortest = 40 // ib_umad_write wants 36 bytes, and the link whole words of 8
 	if c.omniPath {
-		return m[:m.DataOffset()]
+		return m[:max(m.DataOffset(), shortest)]
 	}
 	return m
 }
