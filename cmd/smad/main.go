@@ -94,6 +94,7 @@ func rootCommand() *cobra.Command {
 		runCommand(),
 		ctlCommand(),
 		topoCommand(),
+		checkCommand(),
 		versionCommand(),
 	)
 	root.AddCommand(buildCommands...)
