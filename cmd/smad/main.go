@@ -95,6 +95,7 @@ func rootCommand() *cobra.Command {
 		ctlCommand(),
 		topoCommand(),
 		checkCommand(),
+		snapshotCommand(),
 		versionCommand(),
 	)
 	root.AddCommand(buildCommands...)

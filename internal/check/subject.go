@@ -39,8 +39,6 @@ func isInfiniBand(s *subject) bool { return !s.fabric.OmniPath }
 
 func isOmniPath(s *subject) bool { return s.fabric.OmniPath }
 
-func isInfiniBandSwitch(s *subject) bool { return isInfiniBand(s) && isSwitch(s) }
-
 // The skips that many checks share.
 var (
 	errSilent       = skip("the node has stopped answering")

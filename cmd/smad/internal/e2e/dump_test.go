@@ -101,12 +101,7 @@ var firstAdapter = regexp.MustCompile(`(?m)^Ca\s+\d+ "([^"]+)"`)
 // TestRealDumps needs dumps of real fabrics, which are not ours to ship.
 func TestRealDumps(t *testing.T) {
 	t.Parallel()
-	dir := cmp.Or(os.Getenv("SMAD_DUMPS"), filepath.Join(peertest.Root(), "../shared/topologies"))
-	files, _ := filepath.Glob(filepath.Join(dir, "*.topo"))
-	if len(files) == 0 {
-		t.Skip("set SMAD_DUMPS to a folder of ibnetdiscover dumps named *.topo")
-	}
-	for _, file := range files {
+	for _, file := range realDumps(t) {
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			text, err := os.ReadFile(file)
 			peertest.Must(t, err)
@@ -229,4 +224,15 @@ Hca 1 "W"
 		}
 	}
 	wantSameDump(t, readDump(first), rediscover(t, first))
+}
+
+// realDumps lists the files that real fabrics have printed.
+func realDumps(t *testing.T) []string {
+	t.Helper()
+	dir := cmp.Or(os.Getenv("SMAD_DUMPS"), filepath.Join(peertest.Root(), "../shared/topologies"))
+	files, _ := filepath.Glob(filepath.Join(dir, "*.topo"))
+	if len(files) == 0 {
+		t.Skip("set SMAD_DUMPS to a folder of ibnetdiscover dumps named *.topo")
+	}
+	return files
 }
