@@ -2,14 +2,19 @@ package testbench_test
 
 import (
 	"fmt"
+	"io"
 	"log/slog"
+	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/internal/peertest"
+	"github.com/smad/smad/internal/schema"
 	"github.com/smad/smad/testbench"
 )
 
@@ -182,19 +187,64 @@ func FuzzLoadSaved(f *testing.F) {
 	f.Add(unchecked)
 	f.Add(partlyKnown)
 	f.Fuzz(func(t *testing.T, text string) {
-		if !strings.HasPrefix(text, "smad-fabric ") {
-			return
+		if strings.HasPrefix(text, "smad-fabric ") {
+			exercise(t, text)
 		}
-		b, err := testbench.New(text, testbench.Options{Log: slog.New(slog.DiscardHandler)})
-		if err != nil {
-			return
+	})
+}
+
+// exercise loads a file and uses its fabric. Any step may fail, and none may panic.
+func exercise(t *testing.T, text string) (loaded bool) {
+	b, err := testbench.New(text, testbench.Options{Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return false
+	}
+	defer b.Close()
+	host, err := b.Attach("")
+	peertest.Must(t, err)
+	commands := []string{"Dump", "Verify", "Send A 5", "Send A 0xc000", "Diff testdata/v1.fabric", "Unlink B", "Power T off", "Power T on"}
+	for _, command := range commands {
+		_ = b.Run(command, io.Discard)
+	}
+	_ = host.BringUp()
+	return true
+}
+
+// extremes returns each field as zero, as its largest value and as unknown.
+func extremes[T any](fields schema.Fields[T]) (words []string) {
+	for _, field := range fields {
+		largest := uint64(math.MaxUint64) >> (64 - min(field.Bits(), 64))
+		words = append(words, field.Name+"=0", fmt.Sprint(field.Name, "=", largest), field.Name+"=?")
+	}
+	return words
+}
+
+// A snapshot holds whatever strangers answered.
+func TestOddValuesInASavedFabricDoNoHarm(t *testing.T) {
+	onBothFabrics(t, func(r rig) {
+		_, text := r.save("")
+		text, _, _ = strings.Cut(text, " crc32=")
+		lines := strings.Split(text, "\n")
+		nodeWords := append(extremes(schema.Info), extremes(schema.Node)...)
+		portWords := extremes(schema.Port)
+		random := rand.New(rand.NewPCG(1, 2))
+		loaded := 0
+		for range 30 {
+			odd := slices.Clone(lines)
+			for i, line := range odd {
+				if strings.HasPrefix(line, "node ") && random.IntN(5) == 0 {
+					odd[i] += " " + nodeWords[random.IntN(len(nodeWords))]
+				}
+				if strings.HasPrefix(line, "port ") {
+					odd[i] += " " + portWords[random.IntN(len(portWords))]
+				}
+			}
+			if exercise(r.T, strings.Join(odd, "\n")) {
+				loaded++
+			}
 		}
-		defer b.Close()
-		for _, command := range []string{"Dump", "Verify", "Send A 5", "Send A 0xc000", "Diff testdata/v1.fabric", "Power S off", "Power S on"} {
-			_ = b.Run(command, nil) // any may fail, and none may panic
+		if loaded < 10 {
+			r.Errorf("only %d files loaded", loaded)
 		}
-		host, err := b.Attach("")
-		peertest.Must(t, err)
-		_ = host.BringUp()
 	})
 }

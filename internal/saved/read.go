@@ -106,6 +106,9 @@ func (d *decoder) line(raw []byte) error {
 		}
 		return nil
 	}
+	if !d.started && strings.Contains(line, "\r") {
+		return errors.New("the lines end in CR alone: want LF or CRLF")
+	}
 	if line == "" || line[0] == '#' {
 		return nil
 	}

@@ -73,6 +73,7 @@ func TestDamageIsRefusedWithItsCause(t *testing.T) {
 	clean := text(t, partlyKnown())
 	tests := []struct{ old, changed, cause string }{
 		{old: "smad-fabric 1", changed: "smad-fabric 2", cause: `f:1: the file has version "2"`},
+		{old: "\n\n", changed: "\r\r", cause: "CR alone"},
 		{old: "smad-fabric 1", changed: "", cause: "no saved fabric"},
 		{old: "data=ff0001", changed: "data=ff0002", cause: "checksum is wrong"},
 		{old: "data=ff0001", changed: "data=ff000", cause: "f:9: the data is not pairs"},
