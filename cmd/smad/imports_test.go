@@ -59,3 +59,20 @@ func TestImportsRunOneWay(t *testing.T) {
 		}
 	}
 }
+
+func TestPackagesLeaveOutWhatTheyMust(t *testing.T) {
+	backEnds := []string{"hw/regs", "hw/remote", "hw/rxe", "hw/softswitch", "hw/umad", "hw/cable"}
+	heavy := []string{"github.com/spf13/cobra", "github.com/vishvananda/netlink", "github.com/cilium/ebpf", "testbench"}
+	unwanted := map[string][]string{
+		"agent/daemon":      backEnds,
+		"cmd/smad/embedded": heavy,
+		"internal/check":    {"agent", "mkey", "traps", "internal/perf"}, // or it would agree with itself
+	}
+	for pkg, others := range unwanted {
+		for _, dependency := range dependencies(t, pkg) {
+			if slices.Contains(others, dependency) {
+				t.Errorf("%s depends on %s", pkg, dependency)
+			}
+		}
+	}
+}
