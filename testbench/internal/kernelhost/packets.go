@@ -38,8 +38,12 @@ func (p *port) takePacket(message []byte) error {
 	}
 	packet := fabric.FromDatagram(&d)
 	isSMP := d.DestQP == 0
+	// Only QP 0 sends on the management lane, which reaches no other QP.
+	if isSMP != (d.SourceQP == 0) {
+		return nil
+	}
 	if isSMP && !packet.MAD.Valid() {
-		return nil // as silicon would
+		return nil
 	}
 	if isSMP && p.adapter.passUp != nil {
 		p.adapter.passUp.send(p.end.Num, packet.Packet)

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/smad/smad/hw/sysfs"
+	"github.com/smad/smad/internal/madcases"
 	"github.com/smad/smad/internal/peertest"
 )
 
@@ -153,6 +154,16 @@ func TestInGuestAttachedNodes(t *testing.T) {
 	h1.Signal(syscall.SIGTERM)
 	peertest.Must(t, h1.Wait())
 	h1.awaitGone()
+}
+
+// The model behind smad exec passes the same table.
+func TestInGuestMADLayerCases(t *testing.T) {
+	needGuest(t)
+	s := peertest.StartSim(t, peertest.FatTree(2, 2))
+	h0 := attach(t, s, "H0")
+	peertest.Must(t, s.OpenSM("H1", slowGuest, "--once").Wait())
+	h0.await("ports/1/state", "4: ACTIVE")
+	madcases.Run(t, h0.device)
 }
 
 func TestInGuestAttachNamesTheCause(t *testing.T) {

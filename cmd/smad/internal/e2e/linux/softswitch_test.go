@@ -219,6 +219,26 @@ func TestSoftSwitchForwardsWithoutItsDaemon(t *testing.T) {
 	f.wantPath(h2, f.trunkTo(h2))
 }
 
+func TestSoftSwitchRunsAManagerOnPortZero(t *testing.T) {
+	t.Parallel()
+	peertest.Need(t, "opensm", "ibsim-run", "saquery")
+	smad := peertest.Smad(t)
+	isolate(t)
+	addVeth(t, "a1", "h0", jumboMTU)
+	addVeth(t, "a2", "h1", jumboMTU)
+	s := peertest.StartSim(t, "Hca 1 \"H0\"\n\nHca 1 \"H1\"\n", "--uplink=H0:1=h0", "--uplink=H1:1=h1")
+	startDaemon(s, peertest.WriteFile(t, "smad.toml", "control = \"@switch\"\n[softswitch]\nports = [\"a1\", \"a2\"]\n"))
+	awaitPorts(s, "Initialize", 4)
+	onPortZero := func(args ...string) *exec.Cmd {
+		return s.Command(append([]string{smad, "exec", "--socket", "@switch", "--"}, args...)...)
+	}
+	sm := s.OpenSMUnder(onPortZero, "switch", "transaction_timeout 2000").WaitUp()
+	awaitPorts(s, "Active", 4)
+	peertest.WantText(t, s.ExecTool("H1", "saquery -N"), "H0", "H1", "smad soft switch")
+	peertest.WantText(t, output(t, onPortZero("saquery", "-N")), "H0", "H1", "smad soft switch")
+	sm.WantNoErrors()
+}
+
 func TestSoftSwitchWithoutPrivileges(t *testing.T) {
 	t.Parallel()
 	smad := peertest.Smad(t)
