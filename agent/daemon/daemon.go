@@ -24,10 +24,6 @@ import (
 	"github.com/smad/smad/internal/wrapping"
 )
 
-// gcPercent keeps the heap near 1 MB instead of 4. Serving MADs allocates
-// nothing, so it costs little.
-const gcPercent = 25
-
 // Daemon is a running daemon, as the device's own software sees it: see
 // [Setup.Go]. Its methods are safe for concurrent use. They wait for the agent,
 // so no method of the device or the transport may call them.
@@ -81,7 +77,7 @@ func (d *Daemon) run(ctx context.Context) error {
 
 // startAndServe is the goroutine that calls the sections and the device.
 func (d *Daemon) startAndServe(ctx context.Context) (err error) {
-	d.started, err = d.program.load(ctx, d.options)
+	d.started, err = d.program.load(ctx, d.options, forStart)
 	if err != nil {
 		return err
 	}
@@ -116,6 +112,7 @@ func (d *Daemon) serve(ctx context.Context, helpers *sync.WaitGroup) (err error)
 	if err := d.listenForCommands(ctx, helpers); err != nil {
 		return err
 	}
+	releaseStartupMemory() // so that the device's start does not add to ours
 	slow := time.AfterFunc(d.started.hangAfter.Duration, func() { d.log.Warn("still starting", "call", stuckCall()) })
 	transport, err := d.openDevice()
 	slow.Stop()
@@ -133,7 +130,7 @@ func (d *Daemon) serve(ctx context.Context, helpers *sync.WaitGroup) (err error)
 	for _, routine := range d.setup.routines {
 		helpers.Go(func() { routine(ctx, d) })
 	}
-	debug.FreeOSMemory() // no collection would come for the garbage of starting
+	releaseStartupMemory()
 
 	err = d.agent.Serve(ctx, transport, d.loop.calls)
 	d.manager.Notify("STOPPING=1")

@@ -118,8 +118,17 @@ func (p Program) Run(ctx context.Context, options Options) error {
 	return newDaemon(p, options).run(ctx)
 }
 
+// purpose is what a configuration is read for.
+type purpose uint8
+
+const (
+	forStart purpose = iota
+	forReload
+	forCheck
+)
+
 // load reads and checks the configuration.
-func (p Program) load(ctx context.Context, options Options) (*config, error) {
+func (p Program) load(ctx context.Context, options Options, why purpose) (*config, error) {
 	c, err := p.readConfig(options.Config)
 	if err != nil {
 		return nil, err
@@ -128,7 +137,8 @@ func (p Program) load(ctx context.Context, options Options) (*config, error) {
 	for _, s := range c.sections {
 		if checker, ok := s.Section.(Checker); ok {
 			setup := newSetup(ctx, c, slog.New(slog.DiscardHandler))
-			if options.Check {
+			setup.Starting = why == forStart
+			if why == forCheck {
 				setup.Strict = true
 				setup.Notes = options.Stdout
 			}
@@ -140,7 +150,7 @@ func (p Program) load(ctx context.Context, options Options) (*config, error) {
 }
 
 func (p Program) check(ctx context.Context, options Options) error {
-	if _, err := p.load(ctx, options); err != nil {
+	if _, err := p.load(ctx, options, forCheck); err != nil {
 		return err
 	}
 	_, err := fmt.Fprintln(options.Stdout, options.Config, "is valid")

@@ -28,7 +28,7 @@ func (d *Daemon) Reload(ctx context.Context) (needRestart []string, err error) {
 }
 
 func (d *Daemon) reload(ctx context.Context) (needRestart []string, err error) {
-	next, err := d.program.load(ctx, d.options)
+	next, err := d.program.load(ctx, d.options, forReload)
 	if err != nil {
 		return nil, err
 	}

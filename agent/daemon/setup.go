@@ -31,6 +31,8 @@ type Setup struct {
 	// Notes takes the remarks that it prints.
 	Strict bool
 	Notes  io.Writer
+	// Starting is set if Open follows Check, which may then leave costly work to it.
+	Starting bool
 	// Trace, which is nil without --trace, takes one line with each Write and
 	// never blocks. A trace or a dump shows keys only with ShowKeys.
 	Trace    io.Writer

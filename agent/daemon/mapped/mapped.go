@@ -60,8 +60,8 @@ func Check(s *daemon.Setup, options regs.Options, needsMailbox bool) error {
 		s.ReadsAtStart(options.Map)
 	}
 	if !s.Strict {
-		if options.MapText != "" {
-			return nil // a user cannot change it, and Open reports what is wrong
+		if options.MapText != "" || s.Starting {
+			return nil // Open reports what is wrong, and a reload cannot change a map in the program
 		}
 		_, err := regs.CheckMap(options.Map)
 		return err

@@ -3,6 +3,8 @@
 package main
 
 import (
+	"runtime"
+
 	"github.com/smad/smad/agent/daemon"
 	"github.com/smad/smad/agent/daemon/mapped"
 	"github.com/smad/smad/agent/daemon/sdk"
@@ -13,6 +15,11 @@ import (
 var version string
 
 func main() {
+	// One goroutine does nearly all the work, and each further processor would
+	// cost a cache of heap pages. Nothing here could read a memory profile.
+	runtime.GOMAXPROCS(1)
+	runtime.MemProfileRate = 0
+
 	daemon.Program{
 		Name:     "smad",
 		Version:  version,
