@@ -75,7 +75,7 @@ func TestAManagerOnADaemonStandsBy(t *testing.T) {
 	r.console("Start")
 	r.ExecOpenSM("H0", patientManager+"sm_priority 5").WaitUp()
 	r.OpenSMUnder(r.onDaemon("H1"), "H1", patientManager).WaitLog("Entering STANDBY", 1)
-	r.waitOutput("saquery -t 20000 SMIR", "SMState.................2")
+	peertest.WantText(t, r.ExecTool("H0", "sminfo -t 20000 -D 0,1,2"), "SMINFO_STANDBY")
 }
 
 func TestExecIsRefusedWhereTheKernelHasThePort(t *testing.T) {
