@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/mem"
+	"github.com/smad/smad/hw/persist"
 	"github.com/smad/smad/internal/peertest"
 )
 
@@ -337,4 +339,32 @@ func FuzzMessages(f *testing.F) {
 			portRecord.parse(d.reply, &hw.Port{})
 		}
 	})
+}
+
+// A write whose reply comes too late was answered Busy, so saved state takes it back.
+func TestALateWriteIsTakenBack(t *testing.T) {
+	t.Parallel()
+	path := socketPath(t)
+	peertest.Start(t, exec.Command(peertest.SwitchInC(t), path))
+	r := newRelay(t, path)
+	saved, err := persist.Open(open(t, r.path, 2*time.Second), persist.Options{Path: path + ".state", SurviveReset: true})
+	peertest.Must(t, err)
+	defer saved.Close()
+	peertest.Must(t, saved.SetPort(0, hw.PortConfig{MKey: 1}))
+
+	late := make(chan struct{})
+	r.replaceNext(func(reply []byte) [][]byte {
+		<-late
+		return [][]byte{reply}
+	})
+	wantBusy(t, "the write", saved.SetPort(0, hw.PortConfig{MKey: 2}))
+	close(late)
+	var port hw.Port
+	peertest.Eventually(t, "the device to answer", func() bool {
+		port, err = saved.Port(0)
+		return err == nil
+	})
+	if port.MKey != 1 {
+		t.Errorf("the key is %d", uint64(port.MKey))
+	}
 }

@@ -160,6 +160,10 @@ func TestSetCounter(t *testing.T) {
 	_, err = r.SetCounter(1, "PortXmitDataSL.XmtDataSL1", 7)
 	r.must(err)
 	r.want(r.ib(get, xmitDataSL, "0001"), 4, "00000000 00000007")
+	for _, name := range []string{"PortVLXmitWaitCounters.PortVLXmitWaitCounters2", "PortRcvErrorDetails.PortMalformedPacketErrors"} {
+		_, err = r.SetCounter(1, name, 1) // ibsim's spelling
+		r.must(err)
+	}
 	if _, err := r.SetCounter(1, "PortCounters.Nothing", 1); err == nil {
 		t.Error("an unknown name was taken")
 	}

@@ -178,6 +178,20 @@ func Find(name string, omniPath bool) (hw.Counter, error) {
 	return f.counter, err
 }
 
+// ibsimNames has the fields that ibsim's console spells otherwise than perfquery.
+var ibsimNames = map[string]string{
+	"PortMalformedPktErrors": "PortMalformedPacketErrors",
+	"PortVLXmitWait":         "PortVLXmitWaitCounters",
+}
+
+// isNamed reports whether name is stem, followed by the field's index if it has one.
+func (f *field) isNamed(name, stem string) bool {
+	if f.counter.Kind.Indexes() > 1 {
+		stem += strconv.Itoa(int(f.counter.Index))
+	}
+	return strings.EqualFold(name, stem)
+}
+
 func findField(name string, omniPath bool) (field, error) {
 	attributes := ibAttributes
 	nameOf := attrs.ClassPerformance.AttributeName
@@ -189,11 +203,8 @@ func findField(name string, omniPath bool) (field, error) {
 	}
 	for _, attribute := range attributes {
 		for _, f := range attribute.fields {
-			fullName := nameOf(attribute.id) + "." + f.name
-			if f.counter.Kind.Indexes() > 1 {
-				fullName += strconv.Itoa(int(f.counter.Index))
-			}
-			if strings.EqualFold(name, fullName) {
+			prefix := nameOf(attribute.id) + "."
+			if f.isNamed(name, prefix+f.name) || ibsimNames[f.name] != "" && f.isNamed(name, prefix+ibsimNames[f.name]) {
 				return f, nil
 			}
 		}

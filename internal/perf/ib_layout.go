@@ -115,7 +115,7 @@ var ibAttributes = []attribute{
 	{id: idPortExtendedSpeedsCounters, fields: extendedSpeedsRS},
 	{id: 0x15, fields: at(32). // PortRcvErrorDetails
 					add("PortLocalPhysicalErrors", 16, hw.LocalPhysicalErrors).
-					add("PortMalformedPacketErrors", 16, hw.MalformedPacketErrors).
+					add("PortMalformedPktErrors", 16, hw.MalformedPacketErrors).
 					add("PortBufferOverrunErrors", 16, hw.BufferOverrunErrors).
 					add("PortDLIDMappingErrors", 16, hw.DLIDMappingErrors).
 					add("PortVLMappingErrors", 16, hw.VLMappingErrors).
@@ -134,7 +134,7 @@ var ibAttributes = []attribute{
 	{id: 0x19, fields: at(32).addEach("PortVLOpPackets", 16, hw.VLRcvPkts, 16).fields},
 	{id: 0x1a, fields: at(32).addEach("PortVLOpData", 32, hw.VLRcvData, 16).fields},
 	{id: 0x1b, fields: at(32).addEach("PortVLXmitFlowCtlUpdateErrors", 2, hw.VLXmitFlowCtlUpdateErrors, 16).fields},
-	{id: 0x1c, fields: at(32).addEach("PortVLXmitWaitCounters", 16, hw.VLXmitWait, 16).fields},
+	{id: 0x1c, fields: at(32).addEach("PortVLXmitWait", 16, hw.VLXmitWait, 16).fields},
 	{id: 0x30, fields: at(32).addEach("SWPortVLCongestion", 16, hw.VLCongestion, 16).fields},
 	{id: 0x31, fields: at(32). // PortRcvConCtrl
 					add("PortPktRcvFECN", 32, hw.RcvFECN).

@@ -11,7 +11,7 @@ import (
 
 // The subtests share one manager, which takes seconds to start. Each needs the
 // fabric as those before it leave it.
-func stock(t *testing.T, f fabric) {
+func stock(t *testing.T, f *fabric) {
 	f.activate()
 	for _, step := range []struct {
 		name string
@@ -34,7 +34,7 @@ func TestStockManager(t *testing.T) {
 	t.Parallel()
 	f := startBench(t, 8)
 	f.prints("opainfo", "PortState: Init (LinkUp)", "Mgmt: True", "Link Quality: 5")
-	stock(t, f)
+	stock(t, &f)
 }
 
 // TestStockManagerWithDaemon has smad run serve L0, the switch that the tests aim at.
@@ -44,8 +44,16 @@ func TestStockManagerWithDaemon(t *testing.T) {
 	if out, err := f.try("H0", "opasmaquery -o nodeinfo 1"); err == nil {
 		t.Fatalf("L0 answered before its daemon ran:\n%s", out)
 	}
-	f.Daemon("l0")
-	stock(t, f)
+	daemon := f.Daemon("l0")
+	stock(t, &f)
+
+	lid := f.lid("L0")
+	f.logs(daemon.Kill, `PM: .*Unable to get 9 Ports on 1 Node`)
+	for _, line := range []string{"opapmaquery -o getportstatus -m 4 -l %d", "perfquery -t 100 %d 4"} {
+		if out, err := f.try("H0", fmt.Sprintf(line, lid)); err == nil {
+			t.Errorf("L0 answered without its daemon:\n%s", out)
+		}
+	}
 }
 
 func reports(f fabric) {
@@ -162,6 +170,13 @@ func counters(f fabric) {
 	f.Ctl(`PerformanceSet "L0"[4] PortStatus.PortRcvRemotePhysicalErrors=77`)
 	f.prints("opapmaquery -o getportstatus -m 4"+port, "Port Number 4 ", "Rcv Rmt Phys Err 77 ")
 	f.prints("opapmaquery -o geterrorcounters -n 0x18"+port, "Port Number 3 ", "Port Number 4 ", "Rcv Rmt Phys. Errors 77 ")
+	f.Ctl(`PerformanceSet "L0"[4] PortStatus.PortVLMarkFECN15=31`)
+	f.Ctl(`PerformanceSet "L0"[4] PortStatus.PortVLXmitDiscards1=32`)
+	f.prints("opapmaquery -o getportstatus -m 4 -w 0x8002"+port, "Mark FECN 31 ", "Xmit Discards 32 ")
+	f.prints("opapmaquery -o getdatacounters -n 0x10 -w 0x8002"+port, "Mark FECN 31 ")
+	f.prints("opapmaquery -o geterrorcounters -n 0x10 -w 0x8002"+port, "Xmit Discards 32 ")
+	f.prints(fmt.Sprint("perfquery ", f.lid("L0"), " 4"), "(CapMask: 0x200)", "PortRcvRemotePhysicalErrors:.....77 ")
+	f.prints(fmt.Sprint("perfquery -x ", f.lid("L0"), " 4"), "PortMulticastRcvPkts:")
 
 	// The manager's next sweep of the counters comes ten seconds later.
 	peertest.Eventually(f.T, "the performance manager to see the errors", func() bool {
