@@ -45,6 +45,7 @@ type launcher struct {
 	supervisor int
 	control    *channel
 	signals    chan os.Signal
+	warnings   *warnings
 	// resume gives a stop signal its handler back.
 	resume func()
 }
@@ -64,6 +65,8 @@ func Run(o Options) (status int, err error) {
 		return 0, fmt.Errorf("start the supervisor: %w", err)
 	}
 	defer l.control.close()
+	l.warnings = newWarnings(o.Log)
+	defer l.warnings.close()
 
 	if sig := l.awaitReady(); sig != 0 {
 		noteInterrupt(sig)
@@ -162,7 +165,7 @@ func (l *launcher) obey(m message) {
 		catch(l.signals, jobControlSignals)
 		l.control.send(message{kind: startCommand})
 	case warning:
-		l.Log.Warn(m.text)
+		l.warnings.add(m.text)
 	case commandStopped:
 		l.resume()
 		l.resume = restoreDefault(unix.Signal(m.number))

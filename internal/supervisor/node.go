@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -120,7 +121,10 @@ func (c *call) node() (*node, error) {
 	if c.stalled {
 		return nil, errBlocks
 	}
-	env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", c.Thread))
+	env, err := os.ReadFile(fmt.Sprintf("/proc/%d/environ", c.Thread))
+	if errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) {
+		return nil, err // rather than show it another node
+	}
 	_, name, _ := strings.Cut("\x00"+string(env), "\x00"+nodeVariable+"=")
 	name, _, _ = strings.Cut(name, "\x00")
 	if name == "" || name == c.home.name {

@@ -181,3 +181,27 @@ func TestOutOfDescriptorsFailsOnlyNewFilesAndRecovers(t *testing.T) {
 		peertest.Must(t, unix.Close(openAgent(t, 0)))
 	}
 }
+
+// Each failed open makes smad warn, and together they are more than a pipe holds.
+func TestTheReaderOfWarningsMayStallOrLeave(t *testing.T) {
+	const script = `
+(ulimit -n 256; for i in $(seq 1000); do true <>/dev/infiniband/umad0 || true; done) 2>/dev/null
+sleep 600 & trap 'kill $!; exit 6' TERM; echo ready; wait`
+	eachWay(t, func(t *testing.T, command func(string) *exec.Cmd) {
+		for _, leaves := range []bool{false, true} {
+			readEnd, writeEnd, err := os.Pipe()
+			peertest.Must(t, err)
+			defer readEnd.Close()
+			cmd := command(script)
+			cmd.Stderr = writeEnd
+			p := peertest.Start(t, cmd)
+			writeEnd.Close()
+			if leaves {
+				readEnd.Close()
+			}
+			p.WaitFor("ready")
+			peertest.Must(t, p.Cmd.Process.Signal(unix.SIGTERM))
+			wantStatus(t, p, 6)
+		}
+	})
+}
