@@ -13,7 +13,7 @@ import (
 const complaintInterval = time.Second
 
 // Mailbox returns the transport in the chip's [receive] and [transmit] registers.
-// It implements hw.GeneralServices, for [receive-general]. The agent steps
+// With [receive-general] it implements hw.GeneralServices. The agent steps
 // directed routes itself, those in transit too.
 //
 // A packet stays in the chip until the agent asks for the next, so one that a
@@ -21,6 +21,9 @@ const complaintInterval = time.Second
 func (d *Device) Mailbox() (hw.Transport, error) {
 	if !d.m.HasMailbox() {
 		return nil, d.m.NoMailbox()
+	}
+	if d.m.General.Ready.Exists() {
+		return generalMailbox{&mailbox{d: d}}, nil
 	}
 	return &mailbox{d: d}, nil
 }
@@ -34,10 +37,10 @@ func (b *mailbox) Ready() <-chan struct{} { return b.d.Ready() }
 
 func (b *mailbox) Receive(p *hw.Packet) (bool, error) { return b.receive(&b.d.m.Receive, p) }
 
-func (b *mailbox) ReceiveGeneral(p *hw.Packet) (bool, error) {
-	if !b.d.m.General.Ready.Exists() {
-		return false, nil
-	}
+// generalMailbox is the mailbox of a chip with a queue for QP 1.
+type generalMailbox struct{ *mailbox }
+
+func (b generalMailbox) ReceiveGeneral(p *hw.Packet) (bool, error) {
 	return b.receive(&b.d.m.General, p)
 }
 

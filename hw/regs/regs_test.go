@@ -16,33 +16,64 @@ import (
 )
 
 func TestContract(t *testing.T) {
-	enhanced, random := mem.Switch(hw.MaxPorts), mem.Switch(8)
+	enhanced := mem.Switch(hw.MaxPorts)
 	enhanced.Features = enhanced.Features&^hw.SLMapping | hw.EnhancedPort0
-	random.LinearCap, random.RandomCap = 0, 100
+	random := mem.Switch(8)
+	random.LinearCap = 0
+	random.RandomCap = 100
 	for name, tt := range map[string]struct {
 		mapFile string
 		info    hw.Info
 	}{
-		"HCA":             {"", mem.HCA(2)},
-		"switch":          {"", mem.Switch(36)},
-		"enhanced":        {"", enhanced},
-		"random":          {"", random},
-		"HFI":             {"", mem.HFI(2)},
-		"OPA switch":      {"", mem.OPASwitch(48)},
-		"example":         {exampleMap, mem.Switch(8)},
-		"no events":       {exampleWithoutEvents(t), mem.Switch(8)},
-		"no latch":        {editedExample(t, "\nPortStateChange =", "\n#"), mem.Switch(8)},
-		"a version 1 map": {"testdata/v1.toml", mem.Switch(8)},
+		"HCA":             {info: mem.HCA(2)},
+		"switch":          {info: mem.Switch(36)},
+		"enhanced":        {info: enhanced},
+		"random":          {info: random},
+		"HFI":             {info: mem.HFI(2)},
+		"OPA switch":      {info: mem.OPASwitch(48)},
+		"example":         {mapFile: exampleMap, info: mem.Switch(8)},
+		"no events":       {mapFile: exampleWithoutEvents(t), info: mem.Switch(8)},
+		"no latch":        {mapFile: editedExample(t, "\nPortStateChange =", "\n#"), info: mem.Switch(8)},
+		"a version 2 map": {mapFile: withRoomForAnyEntry(t), info: mem.Switch(8)},
+		"a version 1 map": {mapFile: "testdata/v1.toml", info: mem.Switch(8)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			hwtest.Run(t, func(t *testing.T) hwtest.Fixture {
-				r := newRig(t, tt.mapFile, tt.info)
+				r := newRigWithoutChip(t, tt.mapFile, tt.info)
+				r.counts = true
+				r.powerOn()
 				d := r.open()
 				if tt.mapFile == "" && d.Info() != tt.info {
 					t.Errorf("Info is\n%+v, want\n%+v", d.Info(), tt.info)
 				}
-				return hwtest.Fixture{Device: d, SetLink: r.setLink}
+				return hwtest.Fixture{Device: d, SetLink: r.setLink, Count: r.count}
+			})
+		})
+	}
+}
+
+// withRoomForAnyEntry returns the version 2 map for the contract suite, which
+// writes random bytes to tables and puts ports to sleep.
+func withRoomForAnyEntry(t *testing.T) string {
+	return editedMap(t, version2Map,
+		`wire = "10:8", bits = "18:16"`, `wire = "15:8", bits = "23:16"`,
+		`per-word = 6, layout = { wire = "4:0", bits = "4:0" }, entry-codes = { 255 = 31 }`, "per-word = 3",
+		"Poll = 10,", "Poll = 10, Sleep = 11,")
+}
+
+func TestMailboxContract(t *testing.T) {
+	for _, mapFile := range []string{"", exampleMap, version2Map} {
+		t.Run(mapFile, func(t *testing.T) {
+			hwtest.RunTransport(t, func(t *testing.T) hwtest.TransportFixture {
+				r := newRig(t, mapFile, mem.Switch(8))
+				_, mailbox := openMailbox(r)
+				return hwtest.TransportFixture{
+					Transport: mailbox,
+					Address:   hw.Packet{Port: 3, SLID: 1, DLID: 2, PKey: attrs.DefaultPKey},
+					Deliver:   func(p hw.Packet) { r.do(func(c *chip.Chip) { c.Deliver(&p) }) },
+					Collect:   r.collect,
+				}
 			})
 		})
 	}
@@ -53,7 +84,11 @@ func TestContract(t *testing.T) {
 func TestBytesInTheWindow(t *testing.T) {
 	r := newRig(t, "", mem.Switch(8))
 	d := r.open()
-	changePort(t, d, 0, func(p *hw.Port) { p.LID, p.LMC, p.Prefix = 0x1234, 5, 0xfe80000000000a0b })
+	changePort(t, d, 0, func(p *hw.Port) {
+		p.LID = 0x1234
+		p.LMC = 5
+		p.Prefix = 0xfe80000000000a0b
+	})
 	must(t, d.WriteTable(hw.Table{Kind: hw.Linear}, 1, []byte{1, 2, 3, 4}))
 	must(t, d.WriteTable(hw.Table{Kind: hw.SLtoVL, Port: 2, Index: 3}, 0, []byte{1, 2, 3, 4, 5, 6, 7, 8}))
 
@@ -61,8 +96,13 @@ func TestBytesInTheWindow(t *testing.T) {
 	d = e.open()
 	changePort(t, d, 0, func(p *hw.Port) { p.LID = 0x1234 })
 	changePort(t, d, 2, func(p *hw.Port) {
-		p.WidthEnabled, p.SpeedEnabled, p.DownDefault = attrs.Width1x, attrs.SDR|attrs.DDR, attrs.Sleep
-		p.NeighborMTU, p.OperationalVLs, p.VLHighLimit, p.EnforceInbound = attrs.MTU512, attrs.VLs4, 0xab, true
+		p.WidthEnabled = attrs.Width1x
+		p.SpeedEnabled = attrs.SDR | attrs.DDR
+		p.DownDefault = attrs.Sleep
+		p.NeighborMTU = attrs.MTU512
+		p.OperationalVLs = attrs.VLs4
+		p.VLHighLimit = 0xab
+		p.EnforceInbound = true
 	})
 	must(t, d.WriteTable(hw.Table{Kind: hw.VLArbLow, Port: 2}, 0, []byte{1, 2, 3, 4}))
 	must(t, d.Control(3, hw.Sleep))
@@ -73,17 +113,17 @@ func TestBytesInTheWindow(t *testing.T) {
 		at   int
 		want string
 	}{
-		{r, 0x100, "0807060504030201"},
-		{r, 0x10080, "34120005"},
-		{r, 0x10088, "0b0a0000000080fe"},
-		{r, 0x20000, "ff01020304ff"},
-		{r, 0x101018, "0102030405060708"},
-		{e, 0x20, "0102030405060708"},
-		{e, 0x40, "12340000"},
-		{e, 0x1044, "00010602" + "0002ab41"},
-		{e, 0x1060, "03040102"},
-		{e, 0x18c, "00000002"},
-		{e, 0xc0, "00000123" + "01020005"},
+		{rig: r, at: 0x100, want: "0807060504030201"},
+		{rig: r, at: 0x10080, want: "34120005"},
+		{rig: r, at: 0x10088, want: "0b0a0000000080fe"},
+		{rig: r, at: 0x20000, want: "ff01020304ff"},
+		{rig: r, at: 0x101018, want: "0102030405060708"},
+		{rig: e, at: 0x20, want: "0102030405060708"},
+		{rig: e, at: 0x40, want: "12340000"},
+		{rig: e, at: 0x1044, want: "00010602" + "0002ab41"},
+		{rig: e, at: 0x1060, want: "03040102"},
+		{rig: e, at: 0x18c, want: "00000002"},
+		{rig: e, at: 0xc0, want: "00000123" + "01020005"},
 	} {
 		if got := tt.peek(tt.at, len(tt.want)/2); got != tt.want {
 			t.Errorf("map %q at %#x: got %s, want %s", tt.Map, tt.at, got, tt.want)
@@ -118,7 +158,9 @@ func TestValuesOutsideTheMapAreErrors(t *testing.T) {
 	d := r.open()
 	before := port(t, d, 1)
 	c := before.PortConfig
-	c.SMLID, c.HOQLife, c.OperationalVLs = 9, 3, attrs.VLs8
+	c.SMLID = 9
+	c.HOQLife = 3
+	c.OperationalVLs = attrs.VLs8
 	wantError(t, d.SetPort(1, c), "port.OperationalVLs has no code")
 	if port(t, d, 1) != before {
 		t.Error("a SetPort that failed changed the port")
@@ -127,16 +169,29 @@ func TestValuesOutsideTheMapAreErrors(t *testing.T) {
 	wantError(t, d.Control(0, hw.StartConfiguration), "no code for StartConfiguration")
 	wantError(t, d.Control(9, hw.Arm), "no port 9")
 	wantError(t, d.WriteTable(hw.Table{Kind: hw.Linear}, 1024, []byte{1}), "no 1 bytes at 1024")
+}
+
+func TestUnexplainedCodeStopsOnlyItsPort(t *testing.T) {
+	r := newRig(t, exampleWithoutEvents(t), mem.Switch(8))
 	r.poke(0x1000, "\x3c\x00\x00\x00")
+	r.setLink(2, true)
+	d := r.open()
 	_, err := d.Port(1)
-	wantError(t, err, "port.Phys reads 0xf")
+	wantError(t, err, "port 1: register port.Phys reads 0xf")
+	if got := events(d); port(t, d, 2).State != attrs.Init || len(got) != 1 {
+		t.Errorf("port 2 is not served, with the events %+v", got)
+	}
+	must(t, d.Control(1, hw.Disable))
+	port(t, d, 1)
 }
 
 func receive(t *testing.T, mailbox hw.Transport) hw.Packet {
 	t.Helper()
-	for p := (hw.Packet{MAD: make(attrs.MAD, attrs.MaxMADSize)}); ; {
+	p := hw.Packet{MAD: make(attrs.MAD, attrs.MaxMADSize)}
+	for {
 		ok, err := mailbox.Receive(&p)
-		if must(t, err); ok {
+		must(t, err)
+		if ok {
 			return p
 		}
 		select {
@@ -161,10 +216,10 @@ func TestMailboxCarriesEveryField(t *testing.T) {
 		polled  bool
 		packet  hw.Packet
 	}{
-		"largest":    {"", false, hw.Packet{MAD: mad(2048), SLID: 0x123456, DLID: 0xffff, PKey: 0x7fff, SL: 17, Port: 8, Local: true}},
-		"odd length": {"", false, hw.Packet{MAD: mad(37), SLID: 1, DLID: 2, Port: 3}},
-		"polled":     {"", true, hw.Packet{MAD: mad(256), SLID: 1, DLID: 2, Port: 3}},
-		"example":    {exampleMap, false, hw.Packet{MAD: mad(256), SLID: 1, DLID: 2, PKey: 0xffff, SL: 4, Port: 3}},
+		"largest":    {packet: hw.Packet{MAD: mad(2048), SLID: 0x123456, DLID: 0xffff, PKey: 0x7fff, SL: 17, Port: 8, Local: true}},
+		"odd length": {packet: hw.Packet{MAD: mad(37), SLID: 1, DLID: 2, Port: 3}},
+		"polled":     {polled: true, packet: hw.Packet{MAD: mad(256), SLID: 1, DLID: 2, Port: 3}},
+		"example":    {mapFile: exampleMap, packet: hw.Packet{MAD: mad(256), SLID: 1, DLID: 2, PKey: 0xffff, SL: 4, Port: 3}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, tt.mapFile, mem.Switch(8))
@@ -198,7 +253,9 @@ func TestPacketInHandOutlivesTheProcess(t *testing.T) {
 	receive(t, mailbox)
 	d.Close()
 	_, mailbox = openMailbox(r)
-	if first, second := receive(t, mailbox), receive(t, mailbox); first.MAD[0] != 1 || second.MAD[0] != 2 {
+	first := receive(t, mailbox)
+	second := receive(t, mailbox)
+	if first.MAD[0] != 1 || second.MAD[0] != 2 {
 		t.Errorf("got packets %d and %d, want 1 and 2", first.MAD[0], second.MAD[0])
 	}
 }

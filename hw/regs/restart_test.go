@@ -1,7 +1,6 @@
 package regs_test
 
 import (
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -20,14 +19,20 @@ import (
 var pkeys = hw.Table{Kind: hw.PKeys}
 
 func configure(t *testing.T, d *regs.Device) {
-	changePort(t, d, 0, func(p *hw.Port) { p.MKey, p.MKeyProtect, p.LID, p.SMLID = 0x1122334455667788, 2, 7, 1 })
+	changePort(t, d, 0, func(p *hw.Port) {
+		p.MKey = 0x1122334455667788
+		p.MKeyProtect = 2
+		p.LID = 7
+		p.SMLID = 1
+	})
 	must(t, d.WriteTable(pkeys, 2, []byte{0x80, 0x05}))
 	must(t, d.Commit())
 }
 
 func settings(t *testing.T, d hw.Device) string {
 	t.Helper()
-	p, table := port(t, d, 0), make([]byte, 4)
+	p := port(t, d, 0)
+	table := make([]byte, 4)
 	must(t, d.ReadTable(pkeys, 0, table))
 	return fmt.Sprintf("key %x level %d LID %d SM %d P_Keys %x", uint64(p.MKey), p.MKeyProtect, p.LID, p.SMLID, table)
 }
@@ -39,7 +44,7 @@ const (
 )
 
 func TestRestartAndPowerCycle(t *testing.T) {
-	for _, mapFile := range []string{"", exampleMap} {
+	for _, mapFile := range []string{"", exampleMap, version2Map} {
 		for keep, afterPowerCycle := range map[bool]string{false: blank, true: keysOnly} {
 			t.Run(fmt.Sprint(mapFile, " keep ", keep), func(t *testing.T) {
 				r := newRig(t, mapFile, mem.Switch(8))
@@ -74,6 +79,42 @@ func TestRestartAndPowerCycle(t *testing.T) {
 	}
 }
 
+func TestResetsThatTheChipReports(t *testing.T) {
+	for _, e := range []hw.Event{{Kind: hw.PortReset}, {Kind: hw.Reset}} {
+		r := newRig(t, editedExample(t, "BadPKey = 8", "Reset = 9, PortReset = 10"), mem.Switch(8))
+		d := r.open()
+		configure(t, d)
+		r.do(func(c *chip.Chip) {
+			c.ResetPort(0)
+			c.Raise(e)
+		})
+		var got []hw.Event
+		eventually(t, "the event", func() bool {
+			got = events(d)
+			return got != nil
+		})
+		if len(got) != 1 || got[0] != e || settings(t, d) != blank {
+			t.Errorf("after %+v the agent got %+v, and the port has %s", e, got, settings(t, d))
+		}
+	}
+}
+
+func TestFailedSetFailsNoOther(t *testing.T) {
+	r := newRig(t, "", mem.Switch(8))
+	r.KeepKeys = true
+	d := r.open()
+	free := fillDisk(t, r.StateFile)
+	must(t, d.WriteTable(pkeys, 2, []byte{0x80, 0x05}))
+	if d.Commit() == nil || d.SetPort(0, hw.PortConfig{MKey: 1}) == nil || settings(t, d) != blank {
+		t.Errorf("what cannot be saved left %s", settings(t, d))
+	}
+	changePort(t, d, 1, func(p *hw.Port) { p.HOQLife = 3 })
+	must(t, d.WriteTable(hw.Table{Kind: hw.Linear}, 1, []byte{2}))
+	must(t, d.Commit())
+	free()
+	configure(t, d)
+}
+
 func TestRunningChipWithoutItsStateIsRefused(t *testing.T) {
 	r := newRig(t, exampleMap, mem.Switch(8))
 	d := r.open()
@@ -99,7 +140,7 @@ func TestChipWithoutEventsShowsWhatChangedDuringTheGap(t *testing.T) {
 		t.Helper()
 		d = r.open()
 		var ports []attrs.PortNum
-		for e, ok := d.NextEvent(); ok; e, ok = d.NextEvent() {
+		for _, e := range events(d) {
 			ports = append(ports, e.Port)
 		}
 		node, err := d.Node()
@@ -108,7 +149,11 @@ func TestChipWithoutEventsShowsWhatChangedDuringTheGap(t *testing.T) {
 		}
 	}
 	expect("[1 2 3 4] true <nil>")
-	must(t, errors.Join(d.Control(1, hw.Arm), d.Control(2, hw.Arm), d.Control(4, hw.Disable), d.Control(0, hw.ClearPortStateChange), d.Close()))
+	must(t, d.Control(1, hw.Arm))
+	must(t, d.Control(2, hw.Arm))
+	must(t, d.Control(4, hw.Disable))
+	must(t, d.Control(0, hw.ClearPortStateChange))
+	d.Close()
 	expect("[] false <nil>")
 	d.Close()
 	r.setLink(2, true) // it bounces
@@ -123,7 +168,10 @@ func TestSettingsInRegistersSpareTheFile(t *testing.T) {
 	r := newRig(t, "", mem.Switch(8))
 	d := r.open()
 	before, _ := os.ReadFile(r.StateFile)
-	changePort(t, d, 0, func(p *hw.Port) { p.LID, p.SMLID = 7, 1 })
+	changePort(t, d, 0, func(p *hw.Port) {
+		p.LID = 7
+		p.SMLID = 1
+	})
 	must(t, d.WriteTable(pkeys, 2, []byte{0x80, 0x05}))
 	must(t, d.SetNode(hw.NodeConfig{LinearTop: 9}))
 	must(t, d.Commit())
@@ -145,7 +193,11 @@ func TestHalfWrittenKeyIsMended(t *testing.T) {
 
 func TestKeyThatTheChipLoadsIsKept(t *testing.T) {
 	r := newRig(t, "", mem.Switch(8))
-	r.do(func(c *chip.Chip) { c.UpdatePort(0, func(p *hw.Port) { p.MKey, p.MKeyLease = 0xabc, 9 }) })
+	loadKey := func(p *hw.Port) {
+		p.MKey = 0xabc
+		p.MKeyLease = 9
+	}
+	r.do(func(c *chip.Chip) { c.UpdatePort(0, loadKey) })
 	for range 2 {
 		d := r.open()
 		if p := port(t, d, 0); p.MKey != 0xabc || p.MKeyLease != 9 {

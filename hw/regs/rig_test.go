@@ -15,6 +15,7 @@ import (
 	"github.com/smad/smad/hw/mem"
 	"github.com/smad/smad/hw/regs"
 	"github.com/smad/smad/hw/regs/chip"
+	"github.com/smad/smad/internal/peertest"
 )
 
 const (
@@ -23,12 +24,10 @@ const (
 	patience   = 20 * time.Second
 )
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var (
+	must       = peertest.Must
+	eventually = peertest.Eventually
+)
 
 func wantError(t testing.TB, err error, text string) {
 	t.Helper()
@@ -37,20 +36,12 @@ func wantError(t testing.TB, err error, text string) {
 	}
 }
 
-func eventually(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
-}
-
 // rig is a simulated chip that runs by itself, and the options that open it.
 type rig struct {
 	testing.TB
 	regs.Options
 	info     hw.Info
+	counts   bool
 	powerOff func()
 
 	mu   sync.Mutex // holding it hangs the chip
@@ -60,17 +51,32 @@ type rig struct {
 }
 
 func newRig(t testing.TB, mapFile string, info hw.Info) *rig {
-	dir := t.TempDir()
-	r := &rig{TB: t, info: info, sent: make(chan hw.Packet, 16), Options: regs.Options{
-		Window: filepath.Join(dir, "regs"), Interrupt: filepath.Join(dir, "irq"), StateFile: filepath.Join(dir, "state"),
-		Map: mapFile, Timeout: patience, Log: slog.New(slog.DiscardHandler),
-	}}
+	r := newRigWithoutChip(t, mapFile, info)
 	r.powerOn()
 	return r
 }
 
+func newRigWithoutChip(t testing.TB, mapFile string, info hw.Info) *rig {
+	dir := t.TempDir()
+	return &rig{TB: t, info: info, sent: make(chan hw.Packet, 2048), Options: regs.Options{
+		Window: filepath.Join(dir, "regs"), Interrupt: filepath.Join(dir, "irq"), StateFile: filepath.Join(dir, "state"),
+		Map: mapFile, Timeout: patience, Log: slog.New(slog.DiscardHandler),
+	}}
+}
+
+// countingDevice is a device with a counter, so that its chip has the map's.
+type countingDevice struct {
+	*mem.Device
+	*mem.Counters
+}
+
 func (r *rig) powerOn() {
-	c, err := chip.Create(chip.Options{Window: r.Window, Interrupt: filepath.Join(filepath.Dir(r.Window), "irq"), Map: r.Map}, mem.New(r.info, nodeGUID))
+	from := countingDevice{Device: mem.New(r.info, nodeGUID), Counters: mem.NewCounters(hw.CounterSet{})}
+	if r.counts {
+		from.Counters = mem.NewCounters(hw.CounterSet{Counters: []hw.CounterInfo{{Kind: hw.XmitData, Bits: 64}}})
+	}
+	interrupt := filepath.Join(filepath.Dir(r.Window), "irq")
+	c, err := chip.Create(chip.Options{Window: r.Window, Interrupt: interrupt, Map: r.Map}, from)
 	must(r.TB, err)
 	r.chip = c
 	var running sync.WaitGroup
@@ -87,10 +93,14 @@ func (r *rig) powerOn() {
 	r.Cleanup(r.powerOff)
 }
 
+func (r *rig) commanded(n attrs.PortNum, c hw.Command) {
+	r.did = append(r.did, fmt.Sprintf("command %d on port %d", c, n))
+}
+
 func (r *rig) step(c *chip.Chip) {
 	for {
 		p := hw.Packet{MAD: make(attrs.MAD, attrs.MaxMADSize)}
-		if !c.Step(&p, func(n attrs.PortNum, c hw.Command) { r.did = append(r.did, fmt.Sprintf("command %d on port %d", c, n)) }) {
+		if !c.Step(&p, r.commanded) {
 			return
 		}
 		r.did = append(r.did, "packet")
@@ -115,9 +125,12 @@ func (r *rig) open() *regs.Device {
 func (r *rig) setLink(n attrs.PortNum, up bool) {
 	r.do(func(c *chip.Chip) {
 		c.UpdatePort(n, func(p *hw.Port) {
-			if p.Apply(hw.Poll); up {
-				p.State, p.Phys = attrs.Init, attrs.LinkUp
-				p.WidthActive, p.SpeedActive = p.WidthEnabled.Best(), p.SpeedEnabled.Best()
+			p.Apply(hw.Poll)
+			if up {
+				p.State = attrs.Init
+				p.Phys = attrs.LinkUp
+				p.WidthActive = p.WidthEnabled.Best()
+				p.SpeedActive = p.SpeedEnabled.Best()
 				if r.info.Has(hw.OmniPath) {
 					p.NeighborGUID = 0x200
 				}
@@ -126,6 +139,10 @@ func (r *rig) setLink(n attrs.PortNum, up bool) {
 		c.UpdateNode(func(n *hw.Node) { n.PortStateChange = r.info.Type == attrs.Switch })
 		c.Raise(hw.Event{Kind: hw.LinkChanged, Port: n})
 	})
+}
+
+func (r *rig) count(n attrs.PortNum, counter hw.Counter, amount uint64) {
+	r.do(func(c *chip.Chip) { c.Count(n, counter, amount) })
 }
 
 // peek returns bytes of the window in hex, as another program sees them.
@@ -143,29 +160,40 @@ func (r *rig) poke(offset int64, data string) {
 	must(r.TB, err)
 }
 
-// editedExample returns the path of the example map with pairs of text replaced.
+func readFile(t testing.TB, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	must(t, err)
+	return string(data)
+}
+
+// between returns a file's text from one string up to another.
+func between(t testing.TB, path, from, to string) string {
+	text := readFile(t, path)
+	return text[strings.Index(text, from):strings.Index(text, to)]
+}
+
 func editedExample(t testing.TB, pairs ...string) string {
 	t.Helper()
-	data, err := os.ReadFile(exampleMap)
-	must(t, err)
-	text := string(data)
+	return editedMap(t, exampleMap, pairs...)
+}
+
+// editedMap returns the path of a copy of a map with pairs of text replaced.
+func editedMap(t testing.TB, original string, pairs ...string) string {
+	t.Helper()
+	text := readFile(t, original)
 	for i := 0; i < len(pairs); i += 2 {
 		if !strings.Contains(text, pairs[i]) {
-			t.Fatalf("the example has no %q", pairs[i])
+			t.Fatalf("%s has no %q", original, pairs[i])
 		}
 		text = strings.ReplaceAll(text, pairs[i], pairs[i+1])
 	}
-	path := filepath.Join(t.TempDir(), "map.toml")
-	must(t, os.WriteFile(path, []byte(text), 0o600))
-	return path
+	return peertest.WriteFile(t, "map.toml", text)
 }
 
 // exampleWithoutEvents has neither an event queue nor a PortStateChange latch.
 func exampleWithoutEvents(t testing.TB) string {
-	data, err := os.ReadFile(exampleMap)
-	must(t, err)
-	text := string(data)
-	return editedExample(t, text[strings.Index(text, "[event]"):strings.Index(text, "[receive]")], "", "\nPortStateChange =", "\n#")
+	return editedExample(t, between(t, exampleMap, "[event]", "[receive]"), "", "\nPortStateChange =", "\n#")
 }
 
 func changePort(t testing.TB, d hw.Device, n attrs.PortNum, change func(*hw.Port)) {
@@ -180,4 +208,13 @@ func port(t testing.TB, d hw.Device, n attrs.PortNum) hw.Port {
 	p, err := d.Port(n)
 	must(t, err)
 	return p
+}
+
+func (r *rig) collect() (hw.Packet, bool) {
+	select {
+	case p := <-r.sent:
+		return p, true
+	default:
+		return hw.Packet{}, false
+	}
 }

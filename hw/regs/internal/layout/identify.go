@@ -18,13 +18,37 @@ type Identity struct {
 // Identify reads what the chip is. It leaves out what the map has no registers
 // for, and fails if the rest does not fit in the map.
 func (m *Map) Identify(io *IO) (Identity, error) {
-	var id Identity
-	flags := features{countersFeature: true}
-	m.info.Preset(&id.Info)
-	m.features.Preset(&flags)
-	if err := errors.Join(m.info.Read(io, 0, &id.Info), m.features.Read(io, 0, &flags)); err != nil {
-		return id, err
+	info, flags := m.constantInfo()
+	if err := errors.Join(m.info.Read(io, 0, &info), m.features.Read(io, 0, &flags)); err != nil {
+		return Identity{}, err
 	}
+	return m.fit(info, flags)
+}
+
+func (m *Map) constantInfo() (hw.Info, features) {
+	var info hw.Info
+	flags := features{countersFeature: true}
+	m.info.Preset(&info)
+	m.features.Preset(&flags)
+	return info, flags
+}
+
+// checkConstantInfo is Identify without a chip, if the map says all that matters.
+func (m *Map) checkConstantInfo() error {
+	for _, r := range m.info.registers {
+		if r.Name != "VendorID" && r.Name != "DeviceID" && r.Name != "Revision" {
+			return nil
+		}
+	}
+	if m.features.registers != nil {
+		return nil
+	}
+	_, err := m.fit(m.constantInfo())
+	return err
+}
+
+func (m *Map) fit(info hw.Info, flags features) (Identity, error) {
+	id := Identity{Info: info}
 	for bit, on := range flags[:countersFeature] {
 		if on {
 			id.Features |= 1 << bit

@@ -208,7 +208,7 @@ func (io *IO) separate(s *separator, c Copy) {
 	value := s.value
 	if session := &io.m.Chip.Session; session.liesIn(s.word) {
 		session.stage(uint64(io.Session))
-		_, value = s.word.unstage()
+		_, value = session.word().unstage()
 	}
 	io.Store(s.word.address(c), s.word.size, value)
 }

@@ -123,10 +123,7 @@ func Parse(name string, data []byte) (*Map, error) {
 		return nil, err
 	}
 	m.LeastSize = m.leastSize()
-	if m.hasConstantInfo() {
-		_, err = m.Identify(nil)
-	}
-	return m, err
+	return m, m.checkConstantInfo()
 }
 
 func (m *Map) read(root section) {
@@ -177,8 +174,6 @@ func (m *Map) readInfo(root section) {
 	r = m.reader(root.table("features"))
 	blockReader{reader: r, block: &m.features.block, fields: flags, hasConstants: true}.read()
 }
-
-func (m *Map) hasConstantInfo() bool { return m.info.registers == nil && m.features.registers == nil }
 
 func (m *Map) readNode(s section) {
 	r := m.reader(s)

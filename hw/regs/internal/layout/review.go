@@ -15,9 +15,7 @@ func (m *Map) Unworkable(needsMailbox bool) error {
 	if m.Latches {
 		commands = append(commands, hw.ClearPortStateChange)
 	}
-	var flags features
-	m.features.Preset(&flags)
-	if flags[omniPathBit] {
+	if _, flags := m.constantInfo(); flags[omniPathBit] {
 		commands = append(commands, hw.StartConfiguration)
 	}
 	for _, c := range commands {

@@ -86,7 +86,14 @@ func TestTwoHundredKillsDuringSweeps(t *testing.T) {
 	})
 
 	// No retries: an SMP that a kill loses is an error in the log.
-	sm := r.ExecOpenSM("H2", "m_key 0x1122334455667788\nm_key_protection_level 2\nm_key_lookup FALSE\nqos TRUE\nsweep_interval 1\nforce_heavy_sweep TRUE\ntransaction_timeout 20000\ntransaction_retries 0")
+	sm := r.ExecOpenSM("H2", `m_key 0x1122334455667788
+m_key_protection_level 2
+m_key_lookup FALSE
+qos TRUE
+sweep_interval 1
+force_heavy_sweep TRUE
+transaction_timeout 20000
+transaction_retries 0`)
 	sm.WaitLog("Entering DISCOVERING state", 1)
 
 	var stop atomic.Bool
@@ -96,7 +103,7 @@ func TestTwoHundredKillsDuringSweeps(t *testing.T) {
 	defer stop.Store(true)
 	random := rand.New(rand.NewPCG(4, 200))
 	sweeps := func() int { return strings.Count(sm.Log(), "SUBNET UP") }
-	kill, swept := 0, 0
+	var kill, swept int
 	// On a slow machine it takes more kills to span a few whole sweeps.
 	for ; kill < kills || swept < 3 && kill < 5*kills; kill++ {
 		if kill == duringBringUp {
@@ -139,7 +146,8 @@ func TestTwoHundredKillsDuringSweeps(t *testing.T) {
 			t.Errorf("%s answers without its key", node)
 		}
 	}
-	if t.Logf("%d kills, %d sweeps, %d Sets of our own", kill, swept, sets); swept < 3 || sets < 3 {
+	t.Logf("%d kills, %d sweeps, %d Sets of our own", kill, swept, sets)
+	if swept < 3 || sets < 3 {
 		t.Error("too little happened for the kills to prove anything")
 	}
 }
@@ -169,7 +177,8 @@ func TestDamagedStateIsRefusedUntilItIsReset(t *testing.T) {
 	r := newRig(t, "H1")
 	daemon := r.Daemon("H1")
 	r.console("MKey H1 0xfeedface 2")
-	if r.key = 0xfeedface; !r.locked("H1") {
+	r.key = 0xfeedface
+	if !r.locked("H1") {
 		t.Fatal("the key does not guard")
 	}
 	daemon.Kill()
@@ -183,7 +192,8 @@ func TestDamagedStateIsRefusedUntilItIsReset(t *testing.T) {
 	peertest.WantText(t, daemon.Output(), state+": it is damaged")
 	_, wayOut, _ := strings.Cut(daemon.Output(), "with: ")
 	must(t, r.Command("sh", "-c", wayOut).Run())
-	if r.Daemon("H1"); r.locked("H1") {
+	r.Daemon("H1")
+	if r.locked("H1") {
 		t.Error("the port is still locked")
 	}
 }
@@ -214,8 +224,13 @@ func TestWindowThatShrinksEndsBothSidesCleanly(t *testing.T) {
 	daemon := s.Daemon(".")
 	must(t, os.Truncate(filepath.Join(s.Dir, "h1", "regs"), 0))
 	_, _ = s.TryCtl("Unlink H1")
-	for p, says := range map[*peertest.Process]string{daemon: "smad: the device's memory is gone", s.Process: "smad: the register window of an external node was shortened"} {
-		if _ = p.Wait(); p.Cmd.ProcessState.ExitCode() != 1 {
+	lastWords := map[*peertest.Process]string{
+		daemon:    "smad: the device's memory is gone",
+		s.Process: "smad: the register window of an external node was shortened",
+	}
+	for p, says := range lastWords {
+		_ = p.Wait()
+		if p.Cmd.ProcessState.ExitCode() != 1 {
 			t.Errorf("%v ended with %v", p.Cmd.Args, p.Cmd.ProcessState)
 		}
 		peertest.WantText(t, p.Output(), says)
