@@ -116,10 +116,20 @@ func (s *server) nodeByID(id uint32) *node {
 	return nil
 }
 
+// noteSeccomp sees a nested supervisor try for a filter of its own, which it does
+// before it starts its command. Until then no caller's environment need be read.
+func (c *call) noteSeccomp() (int, error) {
+	c.anyNested = true
+	return 0, errNotOurs
+}
+
 // node returns the caller's node. One that has lost the variable runs on the first.
 func (c *call) node() (*node, error) {
 	if c.stalled {
 		return nil, errBlocks
+	}
+	if !c.anyNested {
+		return c.home, nil
 	}
 	env, err := os.ReadFile(fmt.Sprintf("/proc/%d/environ", c.Thread))
 	if errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) {

@@ -51,6 +51,8 @@ func allRules() map[uint32]rule {
 		unix.SYS_UNLINKAT:   {answer: (*call).changeAt},
 		unix.SYS_RENAMEAT2:  {answer: (*call).renameat},
 
+		unix.SYS_SECCOMP: {answer: (*call).noteSeccomp},
+
 		unix.SYS_GETDENTS64: {answer: (*call).getdents},
 		unix.SYS_CHDIR:      {answer: (*call).chdir},
 		unix.SYS_FCHDIR:     {answer: (*call).fchdir},

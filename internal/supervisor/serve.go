@@ -26,6 +26,7 @@ type server struct {
 	home       *node
 	nodes      []*node // those with a connection, oldest first
 	lastNodeID uint32
+	anyNested  bool               // some process may be on another node than home
 	devices    map[uint64]*device // by the inode of the pipe
 	parked     []*call            // calls that cannot finish yet
 	// stalled says that a node's server is slow to reply, so calls that need one must wait.
