@@ -3,13 +3,15 @@ package supervisor
 import "golang.org/x/sys/unix"
 
 const (
-	sysStat             = unix.SYS_STAT
-	sysLstat            = unix.SYS_LSTAT
-	preadOffsetArgument = 3
+	sysStat              = unix.SYS_STAT
+	sysLstat             = unix.SYS_LSTAT
+	preadOffsetArgument  = 3
+	statfsBufferArgument = 1
 )
 
 func cpuRules() map[uint32]rule {
 	return map[uint32]rule{
+		unix.SYS_STATFS:     {answer: (*call).statfs},
 		unix.SYS_FSTAT:      {answer: (*call).fstat},
 		unix.SYS_NEWFSTATAT: {answer: (*call).fstatat},
 	}

@@ -4,6 +4,9 @@ package supervisor
 
 // On this CPU the package compiles, and installFilter refuses.
 
-const preadOffsetArgument = 3
+const (
+	preadOffsetArgument  = 3
+	statfsBufferArgument = 1
+)
 
 func cpuRules() map[uint32]rule { return nil }

@@ -13,6 +13,7 @@ import (
 const (
 	// sysfsFileSize is what sysfs says of every file.
 	sysfsFileSize = 4096
+	blockSize     = 512
 	// firstInode is above the numbers of the host's own files in /sys.
 	firstInode = 1 << 30
 )
@@ -53,6 +54,7 @@ func (c *call) statOf(n name) (unix.Stat_t, error) {
 	st.Blocks = 0
 	if p.entry.Mode.IsRegular() {
 		st.Size = sysfsFileSize
+		st.Blocks = sysfsFileSize / blockSize // or cp takes the stand-in for sparse, and pads its copy
 	}
 	store(&st.Rdev, unix.Mkdev(p.entry.Device.Major, p.entry.Device.Minor))
 	return st, nil
@@ -89,6 +91,7 @@ func (c *call) statx() (int, error) {
 		Mode:    uint16(st.Mode),
 		Ino:     st.Ino,
 		Size:    uint64(st.Size),
+		Blocks:  uint64(st.Blocks),
 		Atime:   statxTime(st.Atim),
 		Ctime:   statxTime(st.Ctim),
 		Mtime:   statxTime(st.Mtim),
@@ -105,6 +108,18 @@ func splitDevice[T uint32 | uint64](number T) (major, minor uint32) {
 func statxTime(t unix.Timespec) unix.StatxTimestamp {
 	seconds, nanoseconds := t.Unix()
 	return unix.StatxTimestamp{Sec: seconds, Nsec: uint32(nanoseconds)}
+}
+
+// statfs says that the node's files are in the same file system as /sys.
+func (c *call) statfs() (int, error) {
+	if _, err := c.resolve(c.nameAlone(0)); err != nil {
+		return 0, err
+	}
+	var st unix.Statfs_t
+	if err := unix.Statfs("/sys", &st); err != nil {
+		return 0, err
+	}
+	return 0, c.Poke(c.Args[statfsBufferArgument], seccomp.Bytes(&st))
 }
 
 func (c *call) faccessat() (int, error) { return c.accessName(c.nameAt(0), c.Int(2)) }

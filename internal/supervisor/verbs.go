@@ -22,7 +22,7 @@ const (
 // verbsRequest is struct ib_uverbs_cmd_hdr, and what these commands have after it.
 type verbsRequest struct {
 	command  uint32
-	inWords  uint16
+	_        uint16
 	outWords uint16
 	response uint64
 	port     attrs.PortNum // for queryPort
@@ -103,7 +103,7 @@ func describeDevice(conn *umadsock.Conn) ([]byte, error) {
 // portResponse is struct ib_uverbs_query_port_resp.
 type portResponse struct {
 	capabilities   attrs.CapMask
-	maxMessage     uint32
+	_              uint32
 	pkeyViolations uint32
 	qkeyViolations uint32
 	gids           uint32

@@ -29,6 +29,8 @@ func TestTheFoldersWorkAsAHostsDo(t *testing.T) {
 		{"ls /sys/class/infiniband/smad0/device/infiniband_mad", "issm0\numad0"},
 		{"cat /sys//class/./infiniband_mad/../infiniband/smad0/node_desc", "H0"},
 		{"ls -d /sys/class/infiniband/../net/lo", `/sys/class/infiniband/\.\./net/lo`},
+		{"cp /sys/class/infiniband/smad0/node_desc copy; cat copy", "H0"},
+		{"stat -f -c %T /sys/class/infiniband", "sysfs"},
 		{"cd /sys/class; cat infiniband/smad0/node_desc", "H0"},
 		{"cd /sys/class/infiniband; echo *; cd smad0; cat node_desc; /bin/pwd", "smad0\nH0\n" + device},
 		{"(cd /sys/class/infiniband/smad0); cat node_desc", "not the node's"},
