@@ -149,7 +149,7 @@ func (d *Device) prepare(poweredOn bool) error {
 	}
 	// A chip that cannot tell a reset has had one if the host has.
 	isNew := poweredOn || d.m.Chip.Indicators() == nil && !d.saved.Restored
-	if err := d.alignKeys(); err != nil {
+	if err := d.alignSettings(); err != nil {
 		return err
 	}
 	if err := d.alignTables(isNew); err != nil {

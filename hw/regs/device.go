@@ -2,6 +2,7 @@ package regs
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/smad/smad/attrs"
@@ -28,12 +29,17 @@ func (d byMap) Node() (hw.Node, error) {
 // SetNode implements hw.Device.
 func (d *Device) SetNode(c hw.NodeConfig) error {
 	return d.Do(func() error {
-		before, _ := d.saved.Node()
+		saved, _ := d.saved.Node()
+		before, readErr := d.ops.Node()
 		err := d.finishWrite(d.ops.SetNode(c))
-		if err != nil {
-			d.saved.UpdateNode(func(n *hw.Node) { n.NodeConfig = before.NodeConfig })
-			d.undoWrite()
+		if err == nil {
+			return nil
 		}
+		d.saved.UpdateNode(func(n *hw.Node) { n.NodeConfig = saved.NodeConfig })
+		if readErr == nil && d.canUndo(err) {
+			_ = d.ops.SetNode(before.NodeConfig)
+		}
+		d.saveUndone()
 		return err
 	})
 }
@@ -58,11 +64,19 @@ func (d *Device) finishWrite(result error) error {
 	if err := cmp.Or(d.verify(), result); err != nil {
 		return err
 	}
-	return d.io.SaveShadows(d.saved)
+	return d.io.TrySaveShadows(d.saved)
 }
 
-// undoWrite follows a write of settings that failed, once the state is as it was before.
-func (d *Device) undoWrite() {
+// canUndo reports whether a write that failed may have changed registers that can
+// be written back. It lets accesses through again.
+func (d *Device) canUndo(err error) bool {
+	_ = d.io.TakeErr()
+	isRefusal := errors.Is(err, hw.ErrInvalid) || errors.Is(err, hw.ErrUnsupported)
+	return !isRefusal && d.verify() == nil
+}
+
+// saveUndone follows the undoing of a write of settings.
+func (d *Device) saveUndone() {
 	_ = d.saved.Save() // or else the next Commit does
 	_ = d.rewriteCopiedTables()
 }
@@ -101,21 +115,23 @@ func (d byMap) Port(n attrs.PortNum) (hw.Port, error) {
 	return port, nil
 }
 
-// SetPort implements hw.Device. A key that it answers with an error is not in force.
+// SetPort implements hw.Device. After an error, the old settings and key are in force.
 func (d *Device) SetPort(n attrs.PortNum, c hw.PortConfig) error {
 	if err := d.checkPort(n); err != nil {
 		return err
 	}
 	return d.Do(func() error {
-		before, err := d.savedPort(n)
-		if err != nil {
-			return err
+		before, readErr := d.ops.Port(n)
+		saved, _ := d.saved.Port(n)
+		err := d.finishWrite(d.ops.SetPort(n, c))
+		if err == nil {
+			return nil
 		}
-		err = d.finishWrite(d.ops.SetPort(n, c))
-		if err != nil {
-			d.saved.UpdatePort(n, func(p *hw.Port) { p.PortConfig = before.PortConfig })
-			d.undoWrite()
+		d.saved.UpdatePort(n, func(p *hw.Port) { p.PortConfig = saved.PortConfig })
+		if readErr == nil && d.canUndo(err) {
+			_ = d.ops.SetPort(n, before.PortConfig)
 		}
+		d.saveUndone()
 		return err
 	})
 }

@@ -37,9 +37,12 @@ func (d *Device) savedPort(n attrs.PortNum) (hw.Port, error) {
 	return saved, nil
 }
 
-// alignKeys makes the registers and the state agree on the M_Keys.
-func (d *Device) alignKeys() error {
+// alignSettings mends what a kill between two writes has left: it makes the
+// registers agree with the state on the M_Keys, and each copy of a field with the first.
+func (d *Device) alignSettings() error {
+	d.m.Node.AlignCopies(d.io, 0)
 	for n := range d.chip.Ports() {
+		d.m.Port(n).AlignCopies(d.io, n)
 		p, err := d.savedPort(n)
 		if err != nil {
 			return err

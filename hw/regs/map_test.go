@@ -102,6 +102,7 @@ func TestMistakesOfVersion2(t *testing.T) {
 		{old: `0x20, bits = "15:0", mode = "clears-on-read" }`, edit: `0x18, bits = "47:32", mode = "clears-on-read" } #!`, want: "a read of it clears"},
 		{old: `, index-stride = 8 }` + "\n\n", edit: " } #!\n", want: `"counters.VLRcvPkts.index-stride" is missing`},
 		{old: `per-word = 6, layout = { wire = "4:0", bits = "4:0" }, entry-codes = { 255 = 31 } }`, edit: "per-word = 6 } #!", want: "cannot hold 6"},
+		{old: "bits = \"63:32\" }]\n", edit: "bits = \"63:32\" }]\n[registers.Big] #!\nat = 0x5000\nindexes = 9000\nwrite-only = true\n", want: "shadows"},
 		{old: "all-ports = 15", edit: "all-ports = 8 #!", want: "past the last port"},
 		{old: "last\nat = 0x1108", edit: "last #!\nat = 0x1130", want: `overlaps "tables.VLArbLow"`},
 		{old: "2 = [1, 1, 2]", edit: "9 = [1] #!", want: "nor a port from 0 to 8"},

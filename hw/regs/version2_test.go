@@ -47,6 +47,7 @@ func TestWriteOnlyRegisterIsTakenBackOnAFullDisk(t *testing.T) {
 	fillDisk(t, b.StateFile)
 	changed := before.PortConfig
 	changed.NeighborMTU = attrs.MTU256
+	changed.WidthEnabled = attrs.Width4x // in a register that can be read
 	if err := d.SetPort(1, changed); err == nil || port(t, d, 1) != before || b.words[0x1008] != 0x8000000000010a18 {
 		t.Errorf("SetPort returned %v, and left %#x", err, b.words[0x1008])
 	}
@@ -114,6 +115,12 @@ func TestPiecesCopiesAndDefaults(t *testing.T) {
 		if got := fmt.Sprint(p.State, p.Phys, p.SpeedActive); got != want || p.HOQLife != 0b10_011 {
 			t.Errorf("status %#x is %s with HOQLife %d, want %s", status, got, p.HOQLife, want)
 		}
+	}
+	d.Close()
+	b.words[0x108] = 0 // as if a kill had come between the two writes
+	d = b.open()
+	if b.words[0x108] != 0x1234 {
+		t.Errorf("the second copy of the LID is %#x after a restart", b.words[0x108])
 	}
 	tooLong := hw.PortConfig{HOQLife: 32}
 	wantIs(t, d.SetPort(1, tooLong), hw.ErrInvalid)

@@ -186,6 +186,24 @@ func (b *block) write(io *IO, n attrs.PortNum, v schema.Struct, pick Pick) error
 	return nil
 }
 
+// AlignCopies gives each copy of a field the value of the first.
+func (b *block) AlignCopies(io *IO, n attrs.PortNum) {
+	c := Copy{Port: n}
+	for _, r := range b.registers {
+		if r.value == nil || len(r.value.copies) == 1 {
+			continue
+		}
+		first := &r.value.copies[0]
+		value, ok := first.decode(first.Load(io, c))
+		if ok && r.value.check(value) == nil {
+			r.value.stage(value)
+		}
+	}
+	for _, w := range b.words {
+		io.update(w, c)
+	}
+}
+
 // only returns a block with one of b's registers.
 func (b *block) only(name string) block {
 	part := block{place: b.place}

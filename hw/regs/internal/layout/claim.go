@@ -82,6 +82,8 @@ func (m *Map) checkAlone(c *claim, search *overlapSearch) {
 		m.reject(c, "reaches %#x, past the window's size of %#x", c.end(), m.Size)
 	case c.end() > math.MaxUint32+1:
 		m.reject(c, "reaches past the largest indirect address")
+	case c.space == 0 && !c.isAligned(uint64(c.wordSize)):
+		m.reject(c, "needs a base and a stride that are multiples of %d", c.wordSize)
 	case overlaps:
 		m.reject(c, "overlaps itself at %#x: a stride is too small", at)
 	default:

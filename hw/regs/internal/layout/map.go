@@ -52,6 +52,7 @@ type Map struct {
 
 	registers       []*declared
 	registersByName map[string]*declared
+	shadows         int
 	named           map[string]*Value
 	goCommands      []hw.Command
 	forGo           []string // the keys that are left to a program

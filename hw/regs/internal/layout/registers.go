@@ -45,9 +45,6 @@ func (m *Map) declare(r reader, s section, name string) {
 	s.repeatForIndexes(&r.place, r.wordSize, math.MaxUint16)
 	s.require("at")
 	r.place.base += s.number("at", r.wordSize, maxWindow)
-	if r.place.base%r.wordSize != 0 || r.place.stride%r.wordSize != 0 {
-		s.fail("needs a base and a stride that are multiples of %d", r.wordSize)
-	}
 
 	w := m.word(location{place: r.place, wordSize: r.wordSize}, 0)
 	c := r.claimBits(s.path, w, w.all(), use{role: declaration, secret: s.boolean("secret")})
@@ -60,6 +57,12 @@ func (m *Map) declare(r reader, s section, name string) {
 	c.rules.shadowed = c.rules.writeOnly
 	if s.has("shadow") {
 		c.rules.shadowed = s.boolean("shadow") && c.rules.writeOnly
+	}
+	if c.rules.shadowed {
+		m.shadows += (int(w.last-w.first) + 1) * int(w.indexes)
+		if m.shadows > maxShadows {
+			s.fail("is past the %d shadows that a map can have", maxShadows)
+		}
 	}
 	if m.findRegister(name) != nil {
 		s.fail("is given twice")

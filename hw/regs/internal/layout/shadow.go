@@ -10,6 +10,9 @@ import (
 
 // A register that cannot be read has a shadow: what was last written to it.
 
+// maxShadows bounds the words that have one. More belong in a write-only table.
+const maxShadows = 8192
+
 // ShadowStore is where shadows outlive the process.
 type ShadowStore interface {
 	Value(name string) (uint64, bool)
@@ -80,31 +83,40 @@ func (io *IO) RewriteShadows(ports attrs.PortNum) {
 	}
 }
 
-// SaveShadows saves those that have changed. If it cannot, it takes their
-// registers back, since nobody would know what they hold.
-func (io *IO) SaveShadows(store ShadowStore) error {
+// TrySaveShadows saves those that have changed. If it cannot, they stay changed,
+// for the caller to undo its writes before SaveShadows.
+func (io *IO) TrySaveShadows(store ShadowStore) error {
 	io.oldShadows = slices.DeleteFunc(io.oldShadows, func(old oldShadow) bool {
 		return io.shadow(old.word, old.copy) == old.value
 	})
 	if len(io.oldShadows) == 0 {
 		return nil
 	}
-	io.copyShadows(store)
-	err := store.Save()
-	if err != nil {
-		for _, old := range slices.Backward(io.oldShadows) {
-			io.store(old.word, old.copy, old.word.all()&^old.word.writeZero, old.value)
-		}
-		io.copyShadows(store)
-	}
-	io.oldShadows = io.oldShadows[:0]
-	return err
-}
-
-func (io *IO) copyShadows(store ShadowStore) {
 	for _, old := range io.oldShadows {
 		store.SetValue(shadowName(old.word.address(old.copy)), io.shadow(old.word, old.copy))
 	}
+	if err := store.Save(); err != nil {
+		for _, old := range io.oldShadows {
+			store.SetValue(shadowName(old.word.address(old.copy)), old.value)
+		}
+		return err
+	}
+	io.oldShadows = io.oldShadows[:0]
+	return nil
+}
+
+// SaveShadows saves those that have changed. If it cannot, it takes their
+// registers back, since nobody would know what they hold.
+func (io *IO) SaveShadows(store ShadowStore) error {
+	if len(io.oldShadows) == 0 {
+		return nil
+	}
+	err := io.TrySaveShadows(store)
+	for _, old := range slices.Backward(io.oldShadows) {
+		io.store(old.word, old.copy, old.word.all()&^old.word.writeZero, old.value)
+	}
+	io.oldShadows = io.oldShadows[:0]
+	return err
 }
 
 // ListShadows gives the store a shadow for every register that has one, so that

@@ -43,6 +43,11 @@ func (s shape) end() uint64 {
 	return end
 }
 
+// isAligned reports whether each run starts at a multiple of size.
+func (s shape) isAligned(size uint64) bool {
+	return s.start%size == 0 && !slices.ContainsFunc(s.repeats, func(r repeat) bool { return r.stride%size != 0 })
+}
+
 // outerCopy returns copy i of the outermost repeat.
 func (s shape) outerCopy(i uint64) shape {
 	return shape{start: s.start + i*s.repeats[0].stride, size: s.size, repeats: s.repeats[1:]}
@@ -55,7 +60,7 @@ func (s shape) outerStride() uint64 {
 	return s.repeats[0].stride
 }
 
-// maxSteps bounds the search for overlaps. The reference map takes about 100,000.
+// maxSteps bounds the search for overlaps.
 const maxSteps = 50_000_000
 
 // overlapSearch finds addresses that two shapes share, without listing either's.

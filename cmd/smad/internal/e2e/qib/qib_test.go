@@ -62,7 +62,7 @@ func TestOpenSMRunsBothPorts(t *testing.T) {
 	} {
 		step(sm)
 		if t.Failed() {
-			t.Fatalf("the daemon said:\n%s", r.daemon.Output())
+			return
 		}
 	}
 }

@@ -74,6 +74,9 @@ func newRig(t *testing.T) *rig {
 	must(t, err)
 	t.Cleanup(func() {
 		r.board.Close()
+		if t.Failed() && r.daemon != nil {
+			t.Logf("the last daemon said:\n%s", r.daemon.Output())
+		}
 		if violations := r.board.Violations(); violations != nil {
 			t.Errorf("the daemon did what the driver never does:\n%s", strings.Join(violations, "\n"))
 		}
