@@ -159,7 +159,7 @@ func (r *rig) checkDump(*peertest.OpenSM) {
 }
 
 func (r *rig) checkDisable(sm *peertest.OpenSM) {
-	r.tool("ibportstate -t 20000 -y %s %d 2 disable", key, r.lid(1))
+	r.tool("ibportstate -t 20000 -y %s %d 2 disable", key, r.lid(2))
 	r.waitState(attrs.Down, 2)
 	sm.WaitLog("Removed port", 1)
 	r.daemon.Kill()
