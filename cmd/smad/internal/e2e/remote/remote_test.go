@@ -13,7 +13,8 @@ import (
 
 func TestMain(m *testing.M) { peertest.Main(m) }
 
-const hosts = "Hca 1 \"H0\"\n\nHca 1 \"H1\"\n\nHca 1 \"H2\"\n"
+// The hosts have one VL, as the switch does, or opensm would bounce their links to say so.
+const hosts = "vls=1\nHca 1 \"H0\"\n\nHca 1 \"H1\"\n\nHca 1 \"H2\"\n"
 
 // fabric is three hosts on the bench, cabled to the switch's ports 1 to 3.
 type fabric struct {
