@@ -3,7 +3,6 @@ package perf
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"math"
 	"slices"
 
@@ -206,13 +205,16 @@ func (a *Agent) startFromZero() {
 	for i := range a.counters {
 		all = appendCounters(all, &a.counters[i])
 	}
-	for port := range a.info.Ports() {
-		for _, c := range all {
-			a.follow(portCounter{port: port, counter: c}, count{unread: true})
+	// Most counters are 0 and are forgotten once read, so one batch at a time keeps the map small.
+	for some := range slices.Chunk(all, maxBatch) {
+		b := a.batchOfCounters(some)
+		for port := range a.info.Ports() {
+			for _, c := range some {
+				a.follow(portCounter{port: port, counter: c}, count{unread: true})
+			}
+			_ = a.read(port, b) // a counter that fails now starts at its first good read
 		}
 	}
-	_ = a.readEverywhere(all)                   // a counter that fails now starts at its first good read
-	a.counts = maps.Collect(maps.All(a.counts)) // most were 0, and a map never shrinks
 }
 
 // appendCounters appends every counter that info describes.
