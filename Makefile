@@ -7,6 +7,8 @@ ARCHES := amd64 arm64 arm ppc64 riscv64
 VERSION ?= $(shell git describe --tags --match 'v*' 2>/dev/null | sed 's/^v//' | grep . || \
 	git log -1 --date=format:%Y%m%d.%H%M%S --format=0.0~git%cd.%h 2>/dev/null || echo 0.0)
 BUILD = $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+# Every byte of smad-embedded counts as resident, so its functions are not padded.
+BUILD_SMALL = $(GO) build -trimpath -ldflags '-s -w -funcalign=4 -X main.version=$(VERSION)'
 
 # The stock programs that judge smad, and what the tests need to run them.
 PEERS := opensm ibsim-utils infiniband-diags ibutils tshark \
@@ -25,7 +27,7 @@ bin/smad:
 embedded: bin/smad-embedded
 
 bin/smad-embedded:
-	$(BUILD) -o $@ ./cmd/smad/embedded
+	$(BUILD_SMALL) -o $@ ./cmd/smad/embedded
 
 demo: build
 	bin/smad demo
@@ -64,7 +66,7 @@ bench: peers build
 dist:
 	for arch in $(ARCHES); do \
 		GOOS=linux GOARCH=$$arch $(BUILD) -o dist/smad-linux-$$arch ./cmd/smad || exit; \
-		GOOS=linux GOARCH=$$arch $(BUILD) -o dist/smad-embedded-linux-$$arch ./cmd/smad/embedded || exit; \
+		GOOS=linux GOARCH=$$arch $(BUILD_SMALL) -o dist/smad-embedded-linux-$$arch ./cmd/smad/embedded || exit; \
 	done
 	cmd/smad/packaging/build-deb '$(VERSION)' $$($(GO) env GOARCH)
 

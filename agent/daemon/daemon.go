@@ -112,7 +112,7 @@ func (d *Daemon) serve(ctx context.Context, helpers *sync.WaitGroup) (err error)
 	if err := d.listenForCommands(ctx, helpers); err != nil {
 		return err
 	}
-	releaseStartupMemory() // so that the device's start does not add to ours
+	releaseStartupMemory()
 	slow := time.AfterFunc(d.started.hangAfter.Duration, func() { d.log.Warn("still starting", "call", stuckCall()) })
 	transport, err := d.openDevice()
 	slow.Stop()
@@ -156,6 +156,7 @@ func (d *Daemon) openDevice() (hw.Transport, error) {
 		return nil, err
 	}
 	d.manager.ForgetUnused()
+	releaseStartupMemory()
 
 	var err error
 	d.agent, err = agent.New(d.setup.Device, agent.Options{

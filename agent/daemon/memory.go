@@ -15,7 +15,8 @@ import (
 const gcPercent = 25
 
 // releaseStartupMemory gives back what only the start has used: its garbage,
-// for which no collection would come, and the pages of the parsers' code.
+// for which no collection would come, and the pages of the parsers' code. It
+// follows each step of the start, so that their peaks do not add up.
 func releaseStartupMemory() {
 	debug.FreeOSMemory()
 	for _, m := range unchangedProgramMappings() {
