@@ -14,7 +14,7 @@ BUILD_SMALL = $(GO) build -trimpath -ldflags '-s -w -funcalign=4 -X main.version
 PEERS := opensm ibsim-utils infiniband-diags ibutils tshark \
 	opa-fm opa-basic-tools opa-fastfabric ibverbs-providers \
 	prometheus-node-exporter gcc libc6-dev libibumad-dev qemu-user \
-	qemu-system-x86 busybox-static cpio ibverbs-utils
+	qemu-system-x86 busybox-static cpio ibverbs-utils chromium
 
 .PHONY: build bin/smad embedded bin/smad-embedded demo peers test test-cross lint bench dist install
 
@@ -57,6 +57,7 @@ lint:
 	.ci/install clang-14 llvm-14 gcc linux-libc-dev
 	.ci/lint
 	.ci/api
+	.ci/web
 	.ci/ebpf-drift
 
 bench: peers build

@@ -104,6 +104,25 @@ func TestResultsAsJSON(t *testing.T) {
 	}
 }
 
+func TestMapAndShow(t *testing.T) {
+	onBothFabrics(t, func(r rig) {
+		r.run("MKey T 0x1234abcd 2")
+		counter := "PortCounters.PortRcvErrors"
+		if r.omniPath {
+			counter = "PortStatus.PortRcvErrors"
+		}
+		r.run("PerformanceSet T[2] " + counter + "=4321")
+		r.run("Unlink B")
+		r.wantOutput("Map", `  [2] Down/`, ` pulled from "B"[1]`, `[3] Active/LinkUp 4x`, ` to "T"[1]`)
+		r.wantOutput("Show T[2]", `PortInfo of "T"[2]:`, "SwitchInfo of", "LinkWidthActive", " 4321\n")
+		if shown := r.run("Show T") + r.jsonOf("Show T") + r.jsonOf("Map"); strings.Contains(shown, "1234abcd") {
+			r.Error("the key is shown")
+		}
+		r.run("Power T off")
+		r.wantFailure("Show T", "powered off")
+	})
+}
+
 func TestForwardingByTheTables(t *testing.T) {
 	r := newActiveRig(t, testbench.Options{})
 	const ports123, ports12 = 0b1110, 0b0110

@@ -42,14 +42,20 @@ const (
 )
 
 func demoCommand() *cobra.Command {
-	return &cobra.Command{
+	var web string
+	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Bring a small fabric up, pull a cable and try a wrong M_Key",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if web != "" {
+				return runWebDemo(cmd.Context(), web, cmd.OutOrStdout())
+			}
 			return cli.UnlessStalled(cmd.Context(), func() error { return runDemo(cmd.OutOrStdout()) })
 		},
 	}
+	command.Flags().StringVar(&web, "web", "", webUsage)
+	return command
 }
 
 // demo shows an excerpt of the bench's own trace after each step.
@@ -87,7 +93,8 @@ func (d *demo) play() (err error) {
 			return err
 		}
 	}
-	d.tell("\nTo put a real manager on a fabric, see: smad sim --help")
+	d.tell("\nTo see a fabric in a browser, run: smad demo --web=0")
+	d.tell("To put a real manager on a fabric, see: smad sim --help")
 	return nil
 }
 

@@ -111,6 +111,9 @@ func (s *simulation) prepare(ctx context.Context, topology string) error {
 	if err := s.listen(); err != nil {
 		return err
 	}
+	if err := s.serveWeb(); err != nil {
+		return err
+	}
 	for _, file := range s.files {
 		if err := file.Begin(); err != nil {
 			return err

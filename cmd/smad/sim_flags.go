@@ -19,6 +19,7 @@ type simFlags struct {
 	uplinks  []string
 	external []string
 	script   string
+	web      string
 
 	start, noConsole, remote, trace bool
 	version, usage                  bool
@@ -44,6 +45,7 @@ func (s *simFlags) declare(f *pflag.FlagSet) {
 	f.StringArrayVar(&s.uplinks, "uplink", nil,
 		"`NODE:PORT=NETDEV`: cable a port to a soft switch, with =roce:NETDEV to an rxe device, or with =unix:PATH to another process; may be repeated")
 	f.StringVar(&s.script, "script", "", "run the console commands in this `file`, and exit with their verdict")
+	f.StringVar(&s.web, "web", "", webUsage)
 	f.BoolVar(&s.bench.GIDTraps, "gid-traps", false, "send traps 64 to 67 to the manager")
 	f.Uint64Var(&s.bench.Seed, "seed", 0, "a `number` that makes error rates repeatable (default random)")
 	f.BoolVar(&s.trace, "trace", false, "print every MAD, decoded, on standard error")

@@ -26,15 +26,16 @@ type Event struct {
 	Text      string        `json:"text"`
 }
 
-// worthWatching leaves out the routine: all answers but refused Sets.
-func worthWatching(r *agent.Report) bool {
+// WorthWatching leaves out the routine: all answers but refused Sets.
+func WorthWatching(r *agent.Report) bool {
 	if r.Kind != agent.Answered {
 		return true
 	}
 	return r.Method == attrs.MethodSet && r.Status != attrs.StatusOK
 }
 
-func newEvent(at time.Time, node string, r *agent.Report) *Event {
+// NewEvent returns a report as watch shows it.
+func NewEvent(at time.Time, node string, r *agent.Report) *Event {
 	e := &Event{Time: at, Node: node, Kind: r.Kind.String(), Port: r.Port, Trap: r.Notice.Trap, Text: r.String()}
 	if r.Class != 0 && !r.Class.IsSMP() {
 		e.Class = r.Class.String()

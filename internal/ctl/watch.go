@@ -28,7 +28,7 @@ type queuedReport struct {
 
 // Publish offers an agent's report to the watchers. It neither blocks nor allocates.
 func (s *Server) Publish(node string, r agent.Report) {
-	if !worthWatching(&r) {
+	if !WorthWatching(&r) {
 		return
 	}
 	for _, w := range *s.watchers.Load() {
@@ -91,7 +91,7 @@ func (w *watcher) send(next *queuedReport, out *json.Encoder) error {
 	if err := sendLoss(next.lostBefore, out); err != nil {
 		return err
 	}
-	event := message{Event: newEvent(next.at, next.node, &next.report)}
+	event := message{Event: NewEvent(next.at, next.node, &next.report)}
 	if err := event.send(out); err != nil {
 		return err
 	}
