@@ -82,6 +82,12 @@ func (a *adapter) tool(line string) string {
 	return out
 }
 
+// check is smad check on the kernel's own MAD layer.
+func (a *adapter) check(args ...string) *exec.Cmd {
+	line := []string{peertest.Smad(a.sim.T), "check", "-C", a.device, "-t", "5000"}
+	return a.sim.Command(append(line, args...)...)
+}
+
 // openSM runs on the kernel's own MAD layer.
 func (a *adapter) openSM(config string, flags ...string) *peertest.OpenSM {
 	flags = append(flags, "--guid", a.portGUID())
@@ -125,6 +131,8 @@ func TestInGuestAttachedNodes(t *testing.T) {
 	}
 	peertest.WantText(t, h0.tool("sminfo -D 0"), "SMINFO_MASTER")
 	peertest.WantFields(t, h1.tool("smpquery -P 2 nodedesc "+lid), "Node Description", "H1") // its own LID
+
+	s.WantCheckToPass(h1.check(), "link.neighbor", "capability.manager", "performance.counters")
 
 	// The kernel reads the counters without a packet, so they stand still.
 	received := h1.read("ports/2/counters/port_rcv_packets")
@@ -229,4 +237,5 @@ func TestInGuestSMPsPassedUp(t *testing.T) {
 	peertest.WantFields(t, portInfo(), "Mkey", "0x000000000000feed", "ProtectBits", "2", "LinkState", "Active", "Lid", lid)
 	wantKeyToGuard()
 	peertest.WantFields(t, h0.tool("smpquery -y 0xfeed nodedesc "+lid), "Node Description", "renamed")
+	s.WantCheckToPass(h0.check("-y", "0xfeed", lid), "performance.class", "reply.by-lid")
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/smad/smad/agent/daemon"
 	"github.com/smad/smad/agent/daemon/cabled"
+	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/mem"
 	"github.com/smad/smad/internal/peertest"
 )
@@ -18,7 +19,14 @@ import (
 type memorySwitch struct{}
 
 func (*memorySwitch) Open(s *daemon.Setup) error {
-	s.Device = mem.New(mem.Switch(4), 0x7700)
+	counters := hw.CounterSet{Counters: []hw.CounterInfo{{Kind: hw.SymbolErrors, Bits: 64}}}
+	s.Device = struct {
+		*mem.Device
+		*mem.Counters
+	}{
+		Device:   mem.New(mem.Switch(4), 0x7700),
+		Counters: mem.NewCounters(counters),
+	}
 	return nil
 }
 
@@ -62,6 +70,8 @@ func TestOpenSMManagesADeviceOnCables(t *testing.T) {
 	peertest.WantText(t, s.Tool("H2", "saquery NR "+lidOf(s, "H1")), "H1")
 	peertest.WantFields(t, s.Tool("H1", "smpquery portinfo "+lidOf(s, "H2")), "LinkState", "Active", "LinkSpeedActive", "10.0 Gbps")
 	sm.WantNoErrors()
+
+	s.WantCheckToPass(s.CheckCommand("H2"), "link.ends-agree", "performance.class")
 
 	s.Tool("H0", "ibportstate -D 0,1 2 disable")
 	peertest.Eventually(t, "H1 to lose its link", func() bool { return linkState(s, "H1") == "Down" })

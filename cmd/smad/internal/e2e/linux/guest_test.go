@@ -86,6 +86,7 @@ func (g *guest) addTests(name, pkg string) {
 	output(g.T, build)
 }
 
+// initScript ends the kernel's messages, which until then show that it is alive.
 const initScript = `#!/bin/busybox sh
 /bin/busybox --install -s /bin
 export PATH=/bin
@@ -95,6 +96,8 @@ mount -t sysfs sysfs /sys
 mount -t devtmpfs dev /dev
 for module in %s; do insmod /modules/$module.ko*; done
 insmod /smad_ib.ko
+dmesg -n 1
+echo "guest: booted"
 echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad
 ip link set lo up
 %s
@@ -120,7 +123,7 @@ func (g *guest) boot(script string, qemuFlags ...string) *peertest.Process {
 		"-no-reboot",
 		"-kernel", string(g.kernel) + "/vmlinuz",
 		"-initrd", initrd,
-		"-append", "console=ttyS0 quiet loglevel=1 panic=-1 mitigations=off",
+		"-append", "console=ttyS0 panic=-1 mitigations=off",
 	}
 	return peertest.Start(g, exec.Command("qemu-system-x86_64", append(flags, qemuFlags...)...))
 }

@@ -78,7 +78,7 @@ func wantGuestToPass(t *testing.T, vm *peertest.Process) {
 	for !strings.Contains(vm.Output(), "guest: done") {
 		vm.WaitForCount(vm.Output, `\n`, strings.Count(vm.Output(), "\n")+1)
 	}
-	console := strings.ReplaceAll(vm.Output(), "\r", "")
+	_, console, _ := strings.Cut(strings.ReplaceAll(vm.Output(), "\r", ""), "guest: booted")
 	if regexp.MustCompile(`guest: FAILED|--- SKIP|no tests to run`).MatchString(console) {
 		t.Fatalf("the guest's console:\n%s", console)
 	}

@@ -219,6 +219,16 @@ func TestSoftSwitchForwardsWithoutItsDaemon(t *testing.T) {
 	f.wantPath(h2, f.trunkTo(h2))
 }
 
+func TestSoftSwitchPassesTheCheck(t *testing.T) {
+	t.Parallel()
+	f := startTwoSwitches(t)
+	awaitPorts(f.Sim, "Active", allPorts)
+	f.sm.Signal(syscall.SIGTERM)
+	peertest.Must(t, f.sm.Wait())
+	f.WantCheckToPass(f.CheckCommand("H0"), "link.ends-agree", "performance.extended")
+	f.WantCheckToPass(f.CheckCommand("H0", "--write", "0,1"), "set.linear", "state.cycle", "state.disable", "mkey.enforced", "trap.sent")
+}
+
 func TestSoftSwitchRunsAManagerOnPortZero(t *testing.T) {
 	t.Parallel()
 	peertest.Need(t, "opensm", "ibsim-run", "saquery")
