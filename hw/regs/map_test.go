@@ -3,8 +3,9 @@ package regs_test
 import (
 	"fmt"
 	"io"
+	"log/slog"
+	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -164,36 +165,66 @@ func fieldNames[T any](fields schema.Fields[T]) (names []string) {
 	return names
 }
 
-// FuzzMap checks that a map is refused with a line number, or else is safe to use.
+// useMap checks that a map is refused with a line number, or else is safe to use.
+func useMap(t *testing.T, text string) {
+	options := regs.Options{Map: "map", MapText: text + "\n", Timeout: 1, Log: slog.New(slog.DiscardHandler)}
+	if _, err := regs.Check(options, false); err != nil {
+		for line := range strings.Lines(err.Error()) {
+			if !hasLineNumber.MatchString(line) {
+				t.Errorf("no line in %q", err)
+			}
+		}
+		return
+	}
+	dir := t.TempDir()
+	files := chip.Options{Window: dir + "/regs", Interrupt: dir + "/irq", Map: dir + "/map", Log: options.Log}
+	must(t, os.WriteFile(files.Map, []byte(text), 0o600))
+	c, err := chip.Create(files, mem.New(mem.Switch(8), nodeGUID))
+	if err != nil {
+		return
+	}
+	defer c.Close()
+	options.Window = files.Window
+	options.Interrupt = files.Interrupt
+	options.Trace = io.Discard
+	d, err := regs.Open(options)
+	if err != nil {
+		return
+	}
+	defer d.Close()
+	_ = regs.Dump(options, io.Discard)
+	info := d.Info()
+	for table, size := range info.Tables() {
+		_ = d.WriteTable(table, size-1, []byte{1})
+	}
+	c.Raise(hw.Event{Kind: hw.LinkChanged, Port: 8})
+	_, _ = d.NextEvent()
+	_ = d.SetPort(8, hw.PortConfig{HOQLife: 1})
+	_ = d.Control(8, hw.Arm)
+	c.Step(&hw.Packet{MAD: make(attrs.MAD, attrs.MaxMADSize)}, func(attrs.PortNum, hw.Command) {})
+}
+
+var hasLineNumber = regexp.MustCompile(`^map:\d+: `)
+
+func TestMapsWithARandomValueAreRefusedOrSafe(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	value := regexp.MustCompile(`= (0x\w+|\d+|"[^"]*"|true)`)
+	others := strings.Fields(`0 1 2 4 8 31 32 63 64 255 0x400 0x7ff8 0x4000_0000 -1 true "" "63:0" "Status" "Fan" [] [1,2] {}`)
+	for _, path := range []string{exampleMap, version2Map} {
+		text := readFile(t, path)
+		places := value.FindAllStringSubmatchIndex(text, -1)
+		for range 150 {
+			place := places[random.IntN(len(places))]
+			useMap(t, text[:place[2]]+others[random.IntN(len(others))]+text[place[3]:])
+		}
+	}
+}
+
 func FuzzMap(f *testing.F) {
 	f.Add(readFile(f, exampleMap))
 	f.Add(readFile(f, version2Map))
 	f.Add("version = 1\n[[port]]\n[tables.Linear]\nat.x = 1")
-	f.Fuzz(func(t *testing.T, text string) {
-		dir := t.TempDir()
-		o := chip.Options{Window: filepath.Join(dir, "regs"), Interrupt: filepath.Join(dir, "irq"), Map: filepath.Join(dir, "map")}
-		must(t, os.WriteFile(o.Map, []byte(text), 0o600))
-		if _, err := regs.CheckMap(o.Map); err != nil {
-			if !regexp.MustCompile(`^[^:]+:\d+: `).MatchString(err.Error()) {
-				t.Errorf("no line in %q", err)
-			}
-			return
-		}
-		c, err := chip.Create(o, mem.New(mem.Switch(8), nodeGUID))
-		if err != nil {
-			return
-		}
-		defer c.Close()
-		if d, err := regs.Open(regs.Options{Window: o.Window, Map: o.Map, Timeout: 1}); err == nil {
-			_ = regs.Dump(regs.Options{Window: o.Window, Map: o.Map}, io.Discard)
-			_ = d.WriteTable(hw.Table{Kind: hw.VLArbLow, Port: 8}, 1, []byte{1, 2})
-			_, _ = d.NextEvent()
-			_, _ = d.Port(8)
-			_ = d.Control(8, hw.Arm)
-			c.Step(&hw.Packet{MAD: make(attrs.MAD, attrs.MaxMADSize)}, func(attrs.PortNum, hw.Command) {})
-			d.Close()
-		}
-	})
+	f.Fuzz(useMap)
 }
 
 func BenchmarkLoadReferenceMap(b *testing.B) {
