@@ -63,7 +63,7 @@ func (a *Agent) undoAccessChange(r *request) {
 	if !r.changedAccess {
 		return
 	}
-	u := &a.end(r.end).undo
+	u := &a.backlogOf(r.end).undo
 	if r.oldAccess.ofCongestion {
 		u = &a.congestionOf(r.end).undo
 	}

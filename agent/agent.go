@@ -52,21 +52,22 @@ type Agent struct {
 	info        hw.Info
 	options     Options
 	dialect     *dialect
+	ends        []endPort
 	caps        attrs.CapMask
 	caps2       attrs.CapMask2
-	ends        []endPort
+
+	nextEnd uint8 // where Poll starts, so that end ports take turns to send
+	// localStateChange adds to the device's PortStateChange, which no command latches.
+	localStateChange bool
 
 	now     time.Duration // as the last Handle or Poll was told
 	epoch   time.Time     // the zero of Serve's clock
 	request request       // the MAD in hand; kept here so that it is not allocated
 	vendor  *vendorCall   // likewise; nil until a vendor's attribute is asked for
-	scratch []byte        // for reads of the device, whose buffers would escape to the heap
+	scratch []byte        // see buffer
 
 	linkDrops []linkDrop // those that wait for a reply to leave, or for the device
 	eventsDue earliest   // when to look for events that the last Poll left in the device
-	nextEnd   int        // where Poll starts, so that end ports take turns to send
-	// localStateChange adds to the device's PortStateChange, which no command latches.
-	localStateChange bool
 
 	retryAt time.Duration // timed work waits until then after a device error
 	logAt   time.Duration // the next error may be logged then
@@ -76,13 +77,19 @@ type Agent struct {
 // may lose all of it.
 type endPort struct {
 	guard      mkey.Guard
-	traps      traps.Queue
-	notices    traps.Log
 	service    service
 	services   attrs.CapMask // from SetServices
 	dropped    droppedMADs
-	congestion *congestionPort // nil until it has something to keep
-	undo       undo
+	backlog    *backlog        // nil until it has something to keep
+	congestion *congestionPort // likewise
+}
+
+// backlog is what an end port owes its subnet manager. On a large bench most
+// ports never owe anything.
+type backlog struct {
+	traps   traps.Queue
+	notices traps.Log
+	undo    undo
 }
 
 // New returns the agent of a device, and changes nothing in it.
@@ -102,7 +109,6 @@ func New(dev hw.Device, options Options) (*Agent, error) {
 	}
 	a.committer, _ = hw.As[hw.Committer](dev)
 	a.eventFailer, _ = hw.As[hw.EventFailer](dev)
-	a.scratch = make([]byte, blockSize)
 	a.ends = make([]endPort, a.info.EndPort(a.info.NumPorts)-a.info.FirstPort()+1)
 	if err := a.survey(); err != nil {
 		return nil, fmt.Errorf("device: %w", err)
@@ -144,8 +150,26 @@ func (a *Agent) isEndPort(n attrs.PortNum) bool { return n == a.info.EndPort(n) 
 // end returns the state of the end port that speaks for port n.
 func (a *Agent) end(n attrs.PortNum) *endPort { return &a.ends[a.info.EndPort(n)-a.info.FirstPort()] }
 
+// backlogOf returns the backlog of end port n, which it makes if there is none.
+func (a *Agent) backlogOf(n attrs.PortNum) *backlog {
+	end := a.end(n)
+	if end.backlog == nil {
+		end.backlog = new(backlog)
+	}
+	return end.backlog
+}
+
 // endNum returns the number of a.ends[i].
 func (a *Agent) endNum(i int) attrs.PortNum { return a.info.FirstPort() + attrs.PortNum(i) }
+
+// buffer returns room for a call of the device, until it is next asked for. A
+// local array would escape to the heap at each call.
+func (a *Agent) buffer(size int) []byte {
+	if size > len(a.scratch) {
+		a.scratch = make([]byte, max(size, blockSize))
+	}
+	return a.scratch[:size]
+}
 
 // commit makes the writes so far durable, on a device that batches them.
 func (a *Agent) commit() error {

@@ -53,7 +53,7 @@ func (a *Agent) readCCKey(n attrs.PortNum) (access, error) {
 }
 
 func (a *Agent) writeCCKey(n attrs.PortNum, x access) error {
-	info := (*attrs.CongestionKeyInfo)(a.scratch)
+	info := (*attrs.CongestionKeyInfo)(a.buffer(blockSize))
 	clear(info[:])
 	x.putCCKey(info)
 	return a.writeAll(hw.Table{Kind: hw.CongestionKey, Port: n}, info[:])

@@ -67,7 +67,7 @@ func (a *Agent) getCongestionLog(r *request) error {
 
 // writeZeros clears a part of a table, of at most one block.
 func (a *Agent) writeZeros(t hw.Table, offset, size int) error {
-	zeros := a.scratch[:size]
+	zeros := a.buffer(size)
 	clear(zeros)
 	return a.dev.WriteTable(t, offset, zeros)
 }

@@ -105,8 +105,10 @@ func (a *Agent) onPortReset(n attrs.PortNum) {
 	}
 	a.onMKeyChange(n)
 	end := a.end(n)
-	end.traps.Clear()
-	end.notices = traps.Log{}
+	if end.backlog != nil {
+		end.backlog.traps.Clear()
+		end.backlog.notices = traps.Log{}
+	}
 	end.congestion = nil
 	end.dropped.badPKeys = 0
 	end.dropped.badQKeys = 0
@@ -117,7 +119,9 @@ func (a *Agent) onPortReset(n attrs.PortNum) {
 func (a *Agent) onMKeyChange(n attrs.PortNum) {
 	end := a.end(n)
 	end.guard = mkey.Guard{}
-	end.undo = undo{} // the key that it would bring back has been replaced too
+	if end.backlog != nil {
+		end.backlog.undo = undo{} // the key that it would bring back has been replaced too
+	}
 }
 
 func (a *Agent) onLinkChange(n attrs.PortNum) {

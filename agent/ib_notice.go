@@ -10,10 +10,10 @@ func (a *Agent) putIBTrap(p *hw.Packet, n traps.Notice, end hw.Port) error {
 	return a.putNotice((*attrs.Notice)(p.MAD.Data()), &n, p.Port, &end)
 }
 
-func (a *Agent) getNotice(r *request) error { return a.showNotice(r, &a.end(r.end).notices) }
+func (a *Agent) getNotice(r *request) error { return a.showNotice(r, &a.backlogOf(r.end).notices) }
 
 func (a *Agent) setNotice(r *request) error {
-	removeNotices(r, &a.end(r.end).notices)
+	removeNotices(r, &a.backlogOf(r.end).notices)
 	return nil
 }
 

@@ -46,7 +46,7 @@ func (a *Agent) otherEndPort(r *request) (attrs.PortNum, bool) {
 func (a *Agent) checkMKey(r *request, n attrs.PortNum) (mkey.Verdict, error) {
 	end := a.end(n)
 	if !end.isIdle() {
-		if err := a.finishUndo(n, &end.undo); err != nil {
+		if err := a.finishUndo(n, &a.backlogOf(n).undo); err != nil {
 			return mkey.Violation, err
 		}
 		if err := a.expireLease(n); err != nil {

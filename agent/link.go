@@ -126,10 +126,15 @@ func (a *Agent) stateChanged(n attrs.PortNum) {
 // portAfterReply reads port n as it will be once the reply has left.
 func (a *Agent) portAfterReply(n attrs.PortNum) (hw.Port, error) {
 	p, err := a.dev.Port(n)
+	a.anticipateDrops(n, &p)
+	return p, err
+}
+
+// anticipateDrops changes p, the state of port n, as the drops that wait will.
+func (a *Agent) anticipateDrops(n attrs.PortNum, p *hw.Port) {
 	for _, drop := range a.linkDrops {
 		if drop.port == n {
 			p.Apply(drop.command)
 		}
 	}
-	return p, err
 }

@@ -86,6 +86,9 @@ func (a *Agent) Services(n attrs.PortNum) attrs.CapMask {
 // SetGIDTraps changes Options.GIDTraps.
 func (a *Agent) SetGIDTraps(on bool) { a.options.GIDTraps = on }
 
+// SetWatch changes Options.Watch. An agent that has none spends nothing on reports.
+func (a *Agent) SetWatch(watch func(Report)) { a.options.Watch = watch }
+
 // Query answers a Get for the node's own driver, which needs no key and may ask
 // in any port state. Nothing is reported. It turns m into the reply, which on
 // Omni-Path needs a capacity of attrs.MaxMADSize, and returns that. It returns nil

@@ -18,16 +18,18 @@ const maxEventsPerPoll = 1024
 // attrs.MaxMADSize. Call it until it returns false, or again at NextWake.
 func (a *Agent) Poll(now time.Duration, p *hw.Packet) bool {
 	a.now = now
-	a.dropLinks()
+	if len(a.linkDrops) > 0 {
+		a.dropLinks()
+	}
 	a.takeEvents()
 	a.pollCounters()
 	if now < a.retryAt {
 		return false
 	}
 	for range a.ends {
-		n := a.endNum(a.nextEnd)
+		n := a.endNum(int(a.nextEnd))
 		a.nextEnd++
-		if a.nextEnd == len(a.ends) {
+		if int(a.nextEnd) == len(a.ends) {
 			a.nextEnd = 0
 		}
 		if !a.end(n).isIdle() && a.pollEndPort(n, p) {
@@ -40,13 +42,16 @@ func (a *Agent) Poll(now time.Duration, p *hw.Packet) bool {
 // isIdle reports whether an end port has no timed work, which is so after nearly every MAD.
 func (end *endPort) isIdle() bool {
 	_, leaseRuns := end.guard.Expiry()
-	return !leaseRuns && end.traps.Len() == 0 && !end.undo.pending && !end.service.stale && end.congestion == nil
+	if leaseRuns || end.service.stale || end.congestion != nil {
+		return false
+	}
+	return end.backlog == nil || end.backlog.traps.Len() == 0 && !end.backlog.undo.pending
 }
 
 // pollEndPort does the timed work of end port n, and reports whether p holds its trap.
 // A device that cannot be written must not hold back the traps, so each step stands alone.
 func (a *Agent) pollEndPort(n attrs.PortNum, p *hw.Packet) bool {
-	a.retryLater(a.finishUndo(n, &a.end(n).undo))
+	a.retryLater(a.finishUndo(n, &a.backlogOf(n).undo))
 	a.retryLater(a.expireLease(n))
 	if service := &a.end(n).service; service.stale {
 		err := a.announceChanges(n)
@@ -110,9 +115,12 @@ func (a *Agent) NextWake() (at time.Duration, ok bool) {
 
 func (a *Agent) addEndPortWakes(wake *earliest, n attrs.PortNum) {
 	end := a.end(n)
-	wake.add(0, end.undo.pending || end.service.stale)
+	wake.add(0, end.service.stale)
 	wake.add(end.guard.Expiry())
-	wake.add(a.trapDue(n, &end.traps))
+	if owed := end.backlog; owed != nil {
+		wake.add(0, owed.undo.pending)
+		wake.add(a.trapDue(n, &owed.traps))
+	}
 	if cc := end.congestion; cc != nil {
 		wake.add(0, cc.undo.pending)
 		wake.add(cc.guard.Expiry())

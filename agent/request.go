@@ -17,20 +17,20 @@ type request struct {
 	end      attrs.PortNum // the end port that it reached
 	isSet    bool
 
-	hasKey       bool // it carries the port's key, which is not 0
-	hideKey      bool // the key was wrong, but the Get is tolerated
-	reregistered bool // the reply echoes ClientReregister
-	retraining   bool // the reply shows Init, where the link is headed
-	filled       bool // data holds the reply
-	keepData     bool // even if the answer is Busy
+	hasKey        bool // it carries the port's key, which is not 0
+	hideKey       bool // the key was wrong, but the Get is tolerated
+	reregistered  bool // the reply echoes ClientReregister
+	retraining    bool // the reply shows Init, where the link is headed
+	filled        bool // data holds the reply
+	keepData      bool // even if the answer is Busy
+	changedAccess bool // and oldAccess has what it replaced
 
 	// refused is the first invalid field of a Set, whose valid fields still apply.
 	refused refusal
 
 	vendorName string // of a vendor's attribute
 
-	changedAccess bool
-	oldAccess     access
+	oldAccess access
 }
 
 // refusal is an error status, and the field that earned it. It is always passed

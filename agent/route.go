@@ -78,7 +78,7 @@ func (a *Agent) mayRouteThrough(p *hw.Packet, to attrs.LID, n attrs.PortNum) (bo
 	if uint32(to) >= a.info.LinearCap {
 		return true, nil // the switch has some other table
 	}
-	entry := a.scratch[:1]
+	entry := a.buffer(1)
 	if err := a.dev.ReadTable(hw.Table{Kind: hw.Linear}, int(to), entry); err != nil {
 		return false, err
 	}

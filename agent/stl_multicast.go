@@ -41,7 +41,7 @@ func (a *Agent) narrowMasks(r *request, number, quarter int) narrowMasks {
 	table := hw.Table{Kind: hw.Multicast, Index: narrowPerWide*maskPosition(r) + uint8(quarter)}
 	offset := number * size
 	inTable := max(a.info.TableSize(table)-offset, 0)
-	return narrowMasks{table: table, offset: offset, buffer: a.scratch[:min(size, inTable)]}
+	return narrowMasks{table: table, offset: offset, buffer: a.buffer(min(size, inTable))}
 }
 
 func (a *Agent) getSTLMulticast(r *request, number int, data []byte) error {

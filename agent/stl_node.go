@@ -159,7 +159,7 @@ func (a *Agent) getCableInfo(r *request) error {
 		return errModifier
 	}
 	cable := portTable(hw.Cable, port)
-	identifier := a.scratch[:1]
+	identifier := a.buffer(1)
 	if err := a.dev.ReadTable(cable, 0, identifier); err != nil {
 		return err
 	}

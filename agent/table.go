@@ -38,7 +38,7 @@ func (a *Agent) readBlock(b block, data []byte) error {
 
 // peekBlock reads a block into the scratch buffer, and returns the part that lies inside the table.
 func (a *Agent) peekBlock(b block) ([]byte, error) {
-	offset, data, err := a.span(b, a.scratch[:blockSize])
+	offset, data, err := a.span(b, a.buffer(blockSize))
 	if err != nil {
 		return nil, err
 	}
@@ -71,13 +71,10 @@ func (a *Agent) writeAll(t hw.Table, data []byte) error {
 	return a.dev.WriteTable(t, 0, data[:size])
 }
 
-// peekAll reads a whole table into the scratch buffer, which grows if it must.
+// peekAll reads a whole table into the scratch buffer.
 func (a *Agent) peekAll(t hw.Table) ([]byte, error) {
-	size := a.info.TableSize(t)
-	if size > len(a.scratch) {
-		a.scratch = make([]byte, size)
-	}
-	return a.scratch[:size], a.dev.ReadTable(t, 0, a.scratch[:size])
+	data := a.buffer(a.info.TableSize(t))
+	return data, a.dev.ReadTable(t, 0, data)
 }
 
 // readEndTable returns the Get of an attribute that is a whole table of the end port.

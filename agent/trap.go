@@ -14,15 +14,15 @@ func (a *Agent) raise(n attrs.PortNum, notice traps.Notice) {
 	if notice.Trap.Type() == attrs.NoticeSubnetManagement && !a.options.GIDTraps {
 		return
 	}
-	end := a.end(n)
-	end.notices.Add(notice)
+	owed := a.backlogOf(n)
+	owed.notices.Add(notice)
 	p, err := a.dev.Port(n)
 	if err != nil {
 		a.fail(err)
 	}
 	// If the port cannot be read now, sending will find out.
 	if err != nil || a.canTrap(&p) {
-		end.traps.Add(notice)
+		owed.traps.Add(notice)
 	}
 }
 
@@ -33,7 +33,7 @@ func (a *Agent) canTrap(p *hw.Port) bool {
 
 // nextTrap writes end port n's next trap into p, if one is due.
 func (a *Agent) nextTrap(n attrs.PortNum, p *hw.Packet) (bool, error) {
-	queue := &a.end(n).traps
+	queue := &a.backlogOf(n).traps
 	if queue.Len() == 0 {
 		return false, nil
 	}
@@ -84,7 +84,7 @@ func (a *Agent) repressSMP(r *request) error {
 		return err
 	}
 	if verdict != mkey.Violation {
-		a.repress(r, &a.end(r.end).traps)
+		a.repress(r, &a.backlogOf(r.end).traps)
 	}
 	return nil
 }

@@ -34,6 +34,7 @@ type Fabric struct {
 	ports    int // that can take a cable
 	managers []*Port
 	lossy    bool // some port has had an error rate
+	watched  bool // the agents report
 	// delayed counts the requests that wait for slow agents, by QP: a flood on
 	// QP 1 must leave room for SMPs.
 	delayed [2]int
@@ -115,7 +116,21 @@ func drain[T any](list *[]T, each func(T)) {
 }
 
 // Watch calls fn with every agent's reports until stop is called.
-func (f *Fabric) Watch(fn func(*Node, agent.Report)) (stop func()) { return f.watchers.add(fn) }
+func (f *Fabric) Watch(fn func(*Node, agent.Report)) (stop func()) {
+	if !f.watched {
+		f.startReports()
+	}
+	return f.watchers.add(fn)
+}
+
+// startReports has the agents report from now on. They do not from the start,
+// since reports add 7% to the instructions of BenchmarkFourHops.
+func (f *Fabric) startReports() {
+	f.watched = true
+	for _, n := range f.Nodes {
+		n.startReports()
+	}
+}
 
 // Tap calls fn with each packet as its sender emits it, and again with a reason
 // where it is dropped, until stop is called.

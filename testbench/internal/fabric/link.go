@@ -66,8 +66,8 @@ func (p *Port) Unlink() {
 // Commanded carries a command that p's chip has taken out to the cable.
 func (p *Port) Commanded(c hw.Command) {
 	p.signalNeighbor(c)
-	if c == hw.Reregister {
-		runAll(p.extra().onReregister)
+	if c == hw.Reregister && p.rare != nil {
+		runAll(p.rare.onReregister)
 	}
 	if c.DropsLink() && p.Num != 0 {
 		p.dropLink(c)

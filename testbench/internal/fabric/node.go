@@ -45,6 +45,9 @@ func (n *Node) Replace(chip Chip, sma SMA, external bool) {
 	n.Info = chip.Info()
 	n.SMA = sma
 	n.External = external
+	if n.Fabric.watched {
+		n.startReports()
+	}
 	for _, p := range n.Ports() {
 		p.reviewLink()
 		if p.peer != nil {
@@ -110,6 +113,12 @@ func (n *Node) OnChange(fn func()) (stop func()) { return n.onChange.add(fn) }
 
 // Changed runs the OnChange functions.
 func (n *Node) Changed() { runAll(n.onChange) }
+
+func (n *Node) startReports() {
+	if a := n.ownAgent(); a != nil {
+		a.SetWatch(n.Report)
+	}
+}
 
 // Report passes an agent's report to the fabric's watchers.
 func (n *Node) Report(r agent.Report) {

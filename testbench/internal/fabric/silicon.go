@@ -35,7 +35,10 @@ func (s *silicon) CounterGroups(n attrs.PortNum) *mellanox.CounterGroups {
 }
 
 func (n *Node) startAgent() error {
-	options := agent.Options{GIDTraps: n.Fabric.options.GIDTraps, Watch: n.Report, Refuse: n.refusal}
+	options := agent.Options{GIDTraps: n.Fabric.options.GIDTraps, Refuse: n.refusal}
+	if n.Fabric.watched {
+		options.Watch = n.Report
+	}
 	if n.hasVendorClass() {
 		options.Classes = mellanox.Classes
 	}
