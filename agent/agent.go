@@ -124,7 +124,7 @@ func (a *Agent) survey() error {
 	for i := range a.ends {
 		p, err := a.dev.Port(a.endNum(i))
 		if err != nil {
-			return err
+			continue // it is announced when it can be read
 		}
 		a.ends[i].service = service{announced: inService(&p), prefix: p.Prefix}
 	}

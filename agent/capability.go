@@ -34,13 +34,20 @@ var featureCaps = []struct {
 func (a *Agent) deriveCapabilities() error {
 	var widths attrs.Width
 	var speeds attrs.Speed
+	var readErr error
+	anyRead := false
 	for n := range a.info.Ports() {
 		p, err := a.dev.Port(n)
 		if err != nil {
-			return err
+			readErr = err // a port that fails answers Busy, and the others are served
+			continue
 		}
+		anyRead = true
 		widths |= p.WidthSupported
 		speeds |= p.SpeedSupported
+	}
+	if !anyRead {
+		return readErr
 	}
 	a.caps = agentCaps
 	a.caps2 = linkCaps2(widths, speeds)
