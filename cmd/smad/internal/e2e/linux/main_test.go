@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -13,6 +14,10 @@ import (
 
 	"github.com/smad/smad/internal/peertest"
 )
+
+// Tests move their threads to other network namespaces. The first thread must not
+// be one of them: it never ends, and /proc/net shows its namespace.
+func init() { runtime.LockOSThread() }
 
 func TestMain(m *testing.M) { peertest.Main(m) }
 
