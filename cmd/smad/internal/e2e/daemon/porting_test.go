@@ -39,23 +39,23 @@ func TestOwnMapReachesSubnetUpAndTraps(t *testing.T) {
 func TestUnexplainedCodeOnOnePortLeavesTheRestServed(t *testing.T) {
 	t.Parallel()
 	const (
-		thirdPortsStatus = 0x1080
-		unlistedPhys     = "\x3c"
+		fourthPortsStatus = 0x10c0
+		unlistedPhys      = "\x3c"
 	)
 	r := newRig(t)
 	r.ownChip("L0", exampleMap)
-	r.console("Unlink L0[3]")
+	r.console("Unlink L0[4]")
 	window, err := os.OpenFile(r.path("L0", "regs"), os.O_WRONLY, 0)
 	must(t, err)
 	defer window.Close()
-	_, err = window.WriteAt([]byte(unlistedPhys), thirdPortsStatus)
+	_, err = window.WriteAt([]byte(unlistedPhys), fourthPortsStatus)
 	must(t, err)
 
 	r.console("Start")
 	daemon := r.Daemon("L0")
 	r.ExecOpenSM("H2", "sweep_interval 0\ntransaction_timeout 5000").WaitUp()
 	peertest.WantText(t, r.console(fmt.Sprint("Send H1 ", r.lid("H31"))), `arrived at "H31"[1]`)
-	daemon.WaitFor("port 3: register port.Phys reads 0xf")
+	daemon.WaitFor("port 4: register port.Phys reads 0xf")
 }
 
 func TestCheckTraceAndDump(t *testing.T) {

@@ -174,7 +174,6 @@ func (r *rig) checkDisable(sm *peertest.OpenSM) {
 
 func (r *rig) checkReset(*peertest.OpenSM) {
 	r.board.Reset()
-	r.ctl("status") // a chip at power-on does not interrupt
 	r.daemon.WaitFor("M_Keys are gone")
 	r.waitState(attrs.Active, ports...)
 }

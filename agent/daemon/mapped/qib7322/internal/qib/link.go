@@ -20,7 +20,7 @@ func (c *chip) startLink(n attrs.PortNum) error {
 	c.portField(n, "HRTBT_GUID").Set(uint64(c.portGUID(n)))
 	c.setCredits(n, attrs.VLs8)
 
-	p, err := c.Operations.Port(n)
+	p, err := c.Port(n)
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/smad/smad/agent/daemon"
 	"github.com/smad/smad/agent/daemon/mapped"
@@ -113,6 +114,13 @@ func (c *chip) attach() error {
 		}
 	}
 	c.updateSendStatus()
+	return c.keepWatch()
+}
+
+// keepWatch makes smad look at the chip each second, since one that has been
+// reset does not interrupt.
+func (c *chip) keepWatch() error {
+	c.device.After(time.Second, c.keepWatch)
 	return nil
 }
 
