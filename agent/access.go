@@ -25,8 +25,8 @@ func accessOf(c *hw.PortConfig) access {
 	return access{key: c.MKey, lid: c.LID, lease: c.MKeyLease, protect: c.MKeyProtect, lmc: c.LMC}
 }
 
-func (x access) lock() mkey.Lock {
-	return mkey.Lock{Key: x.key, Protect: x.protect, Lease: time.Duration(x.lease) * time.Second}
+func newLock(key attrs.MKey, protect uint8, leaseSeconds uint16) mkey.Lock {
+	return mkey.Lock{Key: key, Protect: protect, Lease: time.Duration(leaseSeconds) * time.Second}
 }
 
 func (x access) applyTo(c *hw.PortConfig) {

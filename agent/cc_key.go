@@ -90,7 +90,8 @@ func (a *Agent) authorizeCongestion(r *request) error {
 	if a.end(r.end).congestion == nil && (held.key == 0 || r.hasKey) {
 		return nil // and there is no lease to stop
 	}
-	if a.congestionOf(r.end).guard.Check(a.now, held.lock(), m.Method(), m.MKey()) != mkey.Violation {
+	lock := newLock(held.key, held.protect, held.lease)
+	if a.congestionOf(r.end).guard.Check(a.now, lock, m.Method(), m.MKey()) != mkey.Violation {
 		return nil
 	}
 	a.reportDropped(r.packet, "CC_Key")

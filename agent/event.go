@@ -11,7 +11,7 @@ import (
 )
 
 // onEvent does what a device event calls for.
-func (a *Agent) onEvent(e *hw.Event) {
+func (a *Agent) onEvent(e hw.Event) {
 	switch e.Kind {
 	case hw.Reset:
 		a.onReset()
@@ -21,7 +21,7 @@ func (a *Agent) onEvent(e *hw.Event) {
 		a.raiseEverywhere(traps.Notice{Trap: attrs.TrapSystemImageGUID})
 	default:
 		if a.info.HasPort(e.Port) {
-			a.onPortEvent(e)
+			a.onPortEvent(&e)
 		} else {
 			a.fail(fmt.Errorf("event %d names port %d, which does not exist", e.Kind, e.Port))
 		}

@@ -38,7 +38,7 @@ func (a *Agent) addressedPort(r *request) (attrs.PortNum, hw.Port, error) {
 }
 
 // getPortInfo does not call addressedPort, since each return copies the port:
-// that would add 8% to the instructions of BenchmarkSMP/GetPortInfo.
+// that would add 5% to the instructions of BenchmarkSMP/GetPortInfo.
 func (a *Agent) getPortInfo(r *request) error {
 	n, err := a.addressedNumber(r)
 	if err != nil {

@@ -58,7 +58,7 @@ func (a *Agent) checkMKey(r *request, n attrs.PortNum) (mkey.Verdict, error) {
 		return mkey.Violation, err
 	}
 	m := r.packet.MAD
-	lock := accessOf(&port.PortConfig).lock()
+	lock := newLock(port.MKey, port.MKeyProtect, port.MKeyLease)
 	r.hasKey = lock.Key != 0 && lock.Key == m.MKey()
 	verdict := end.guard.Check(a.now, lock, m.Method(), m.MKey())
 	if verdict == mkey.Violation {

@@ -78,7 +78,7 @@ func (a *Agent) takeEvents() {
 			a.checkEventDelivery()
 			return
 		}
-		a.onEvent(&e)
+		a.onEvent(e)
 	}
 	a.eventsDue = earliest{at: 0, pending: true}
 }

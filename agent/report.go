@@ -138,7 +138,7 @@ func (a *Agent) reportRequest(kind ReportKind, p *hw.Packet, outcome refusal, ve
 	if a.options.Watch == nil {
 		return
 	}
-	m := p.MAD
+	m := p.MAD[:attrs.HeaderSize] // one bounds check for all the fields
 	// Stored one by one, for the reason given in newRequest.
 	var r Report
 	r.Kind = kind
