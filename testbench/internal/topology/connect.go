@@ -22,7 +22,7 @@ func (p *parser) connect() error {
 	return nil
 }
 
-func (p *parser) plugNearEnd(c cable) error {
+func (p *parser) plugNearEnd(c *cable) error {
 	to, err := p.resolve(c)
 	if err != nil {
 		return err
@@ -38,7 +38,7 @@ func (p *parser) plugNearEnd(c cable) error {
 }
 
 // plugFarEnd checks that the peer agrees, or else completes the cable.
-func (p *parser) plugFarEnd(c cable) error {
+func (p *parser) plugFarEnd(c *cable) error {
 	near := c.from.port()
 	to := near.Peer
 	far := to.port()
@@ -73,7 +73,7 @@ func errCabledTwice(e, second End) error {
 	return fmt.Errorf("port %v is cabled twice: to %v and to %v", e, e.port().Peer, second)
 }
 
-func (p *parser) resolve(c cable) (End, error) {
+func (p *parser) resolve(c *cable) (End, error) {
 	if to, ok := p.Aliases[c.peer]; ok {
 		return to, nil
 	}

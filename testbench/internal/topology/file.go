@@ -27,7 +27,7 @@ type parser struct {
 
 	byID     map[string]*Node
 	byGUID   map[attrs.GUID]*Node
-	cables   []cable
+	cables   []*cable
 	node     *Node // whose port lines come next
 	sawLabel bool  // some port has had a label
 

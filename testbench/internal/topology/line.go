@@ -34,6 +34,12 @@ func (p *parser) line(c lex.Cursor) error {
 		return nil
 	}
 	text := c.Rest()
+	if isPlainPortLine(text) {
+		return p.portLine(c)
+	}
+	if isPlainNodeLine(c) {
+		return p.keywordLine(c)
+	}
 	if portShape.MatchString(text) {
 		return p.portLine(c)
 	}
@@ -49,6 +55,18 @@ func (p *parser) line(c lex.Cursor) error {
 	}
 	p.node = nil
 	return p.keywordLine(c)
+}
+
+const digits = "0123456789"
+
+// isPlainPortLine and isPlainNodeLine know nearly all the lines of a large file,
+// which would load a third slower if each went through the patterns.
+func isPlainPortLine(text string) bool {
+	return text[0] == '[' && strings.HasPrefix(strings.TrimLeft(text[1:], digits), "]") && text[1] != ']'
+}
+
+func isPlainNodeLine(c lex.Cursor) bool {
+	return nodeKeywords[c.Keyword()] != 0 && c.AtDigit() && strings.HasPrefix(strings.TrimLeft(c.Rest(), digits), ` "`)
 }
 
 func startsWithDo(text string) bool {

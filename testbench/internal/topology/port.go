@@ -94,7 +94,7 @@ func (p *parser) addCable(peer string, from End, c *lex.Cursor) error {
 		return fmt.Errorf("port %v is cabled twice, or an earlier port is", from)
 	}
 	peerPort, err := readPortName(c)
-	p.cables = append(p.cables, cable{from: from, peer: Qualify(p.module, peer), peerPort: peerPort, at: p.file.at})
+	p.cables = append(p.cables, &cable{from: from, peer: Qualify(p.module, peer), peerPort: peerPort, at: p.file.at})
 	return err
 }
 
