@@ -115,6 +115,8 @@ func hasFeature(f hw.Features) func(*Agent) bool {
 	return func(a *Agent) bool { return a.info.Has(f) }
 }
 
+func (a *Agent) hasLinearTable() bool { return a.isSwitch() && a.info.LinearCap > 0 }
+
 // hasTable is the condition that the node's first end port has a table.
 func hasTable(kind hw.TableKind) func(*Agent) bool {
 	return func(a *Agent) bool {

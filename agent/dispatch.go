@@ -51,12 +51,13 @@ func (a *Agent) runRow(r *request, row *attribute) error {
 // runSet follows subn_set_portinfo in qib: a bad modifier changes nothing, and
 // any other refusal is answered with the values in force.
 func (a *Agent) runSet(r *request, row *attribute) error {
-	err := row.set(a, r)
-	if asRefusal(err) == errModifier {
-		return errModifier
-	}
-	if err := r.note(err); err != nil {
-		return err
+	if err := row.set(a, r); err != nil {
+		if asRefusal(err) == errModifier {
+			return errModifier
+		}
+		if err := r.note(err); err != nil {
+			return err
+		}
 	}
 	return a.commit()
 }

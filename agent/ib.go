@@ -19,7 +19,7 @@ var ibSubnet = class{
 	attributes: []attribute{
 		{id: attrs.IDPortInfo, get: (*Agent).getPortInfo, set: (*Agent).setPortInfo},
 		{id: attrs.IDNodeInfo, get: unmodified((*Agent).getNodeInfo)},
-		blockRow(attrs.IDLinearForwardingTable, hasTable(hw.Linear), forwardingBlock(hw.Linear)),
+		blockRow(attrs.IDLinearForwardingTable, (*Agent).hasLinearTable, forwardingBlock(hw.Linear)),
 		blockRow(attrs.IDPKeyTable, nil, (*Agent).pkeyBlock),
 		{
 			id:  attrs.IDNodeDescription,
