@@ -2,6 +2,7 @@ package umadsock
 
 import (
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -13,7 +14,7 @@ import (
 // A lease ends after leaseIdle without a call, and after leaseTime or
 // leaseCalls in any case. Until then the client does nothing else.
 const (
-	leaseIdle  = 10 * time.Millisecond
+	leaseIdle  = 5 * time.Millisecond
 	leaseTime  = 100 * time.Millisecond
 	leaseCalls = 4096
 )
@@ -37,10 +38,11 @@ const (
 // is the first call that was not answered, if there is one.
 type lease struct {
 	*session
-	call    seccomp.Call
-	polled  []unix.PollFd // the listener, then each file's pipe
-	written [leaseMessage]byte
-	read    []byte
+	call       seccomp.Call
+	waiter     seccomp.Waiter
+	progressed atomic.Bool // a call has been answered since the last look
+	written    [leaseMessage]byte
+	read       []byte
 }
 
 func (s *session) lease(firstCall []byte) ([]byte, error) {
@@ -60,10 +62,6 @@ func (s *session) lease(firstCall []byte) ([]byte, error) {
 		s.keepMemory(l.call.Thread, memory)
 	}
 
-	l.polled = append(l.polled, unix.PollFd{Fd: int32(listener), Events: unix.POLLIN})
-	for _, f := range s.files {
-		l.polled = append(l.polled, unix.PollFd{Fd: int32(f.writeEnd)})
-	}
 	defer l.end()
 	if err := l.run(); err != nil {
 		return notification, err
@@ -72,25 +70,51 @@ func (s *session) lease(firstCall []byte) ([]byte, error) {
 }
 
 func (l *lease) run() error {
+	ended := make(chan struct{})
+	defer close(ended)
+	go l.watch(l.pipes(), ended)
 	firstID := l.call.ID
-	began := time.Now()
 	var slice timeslice.Slice
 	for {
 		if err := l.answer(); err != nil {
 			return err
 		}
+		l.progressed.Store(true)
 		slice.Renew()
-		if l.call.ID-firstID >= leaseCalls || time.Since(began) >= leaseTime || !l.receive() {
+		if l.call.ID-firstID >= leaseCalls || !l.waiter.Receive(&l.call) {
 			return nil
 		}
 	}
 }
 
-// receive waits for the next call. It gives up if a file has been closed, since
-// the client must act on that first.
-func (l *lease) receive() bool {
-	ready, _ := unix.Poll(l.polled, int(leaseIdle.Milliseconds()))
-	return ready == 1 && l.polled[0].Revents&unix.POLLIN != 0 && l.call.Listener.Receive(&l.call)
+func (l *lease) pipes() []unix.PollFd {
+	var pipes []unix.PollFd
+	for _, f := range l.files {
+		pipes = append(pipes, unix.PollFd{Fd: int32(f.writeEnd)})
+	}
+	return pipes
+}
+
+// watch ends the lease when it is idle or old, or when a program that held a file
+// has gone, since the client must act on that.
+func (l *lease) watch(pipes []unix.PollFd, ended <-chan struct{}) {
+	began := time.Now()
+	ticker := time.NewTicker(leaseIdle)
+	defer ticker.Stop()
+	over := false
+	for {
+		select {
+		case <-ended:
+			return
+		case <-ticker.C:
+		}
+		closed, _ := unix.Poll(pipes, 0)
+		idle := !l.progressed.Swap(false)
+		over = over || idle || closed > 0 || time.Since(began) >= leaseTime
+		if over {
+			l.waiter.Cancel()
+		}
+	}
 }
 
 // answer finishes the call, or says why the client must.
