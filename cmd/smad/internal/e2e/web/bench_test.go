@@ -27,11 +27,14 @@ func BenchmarkPageOpens(b *testing.B) {
 	measure := func(b *testing.B, topology string, budget time.Duration) {
 		_, address := startBench(b, topology)
 		tab := first.newTab(b)
+		_, small := startBench(b, peertest.FatTree(2, 2))
+		tab.open(small) // so that the browser's own start is not counted
 		var slowest float64
 		for b.Loop() {
 			tab.open(address)
 			slowest = max(slowest, evaluate[float64](tab, nextFrames+`.then(() => performance.now())`))
 		}
+		tab.screenshot(filepath.Base(b.Name()))
 		reportWithin(b, slowest, float64(budget.Milliseconds()), "ms-until-usable")
 	}
 	b.Run("ndr-622", func(b *testing.B) {
