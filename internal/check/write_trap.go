@@ -80,11 +80,16 @@ func (s *subject) provokeTrap() (*trapWatch, error) {
 		return nil, err
 	}
 	arrived, err := w.await(trapPatience, func(trap madclient.Arrival) bool {
+		details := (*attrs.BadMKeyDetails)((*attrs.Notice)(trap.MAD.Data()).Details())
+		if details.Method() != attrs.MethodSet || details.AttributeID() != attrs.IDPortInfo {
+			_ = s.client.Repress(trap, s.writer.testKey) // an older one, which a slow agent has sent late
+			return false
+		}
 		w.first = trap
 		return true
 	})
 	if err == nil && !arrived {
-		return nil, fail(w.violation, "trap 256", "none in %v", trapPatience)
+		return nil, fail(w.violation, "a trap 256 that names Set(PortInfo)", "none in %v", trapPatience)
 	}
 	return w, err
 }
@@ -156,14 +161,11 @@ func checkTrapIsSent(s *subject) error {
 		return err
 	}
 	notice := (*attrs.Notice)(w.first.MAD.Data())
-	details := (*attrs.BadMKeyDetails)(notice.Details())
 	switch {
 	case !notice.IsGeneric() || notice.Type() != attrs.NoticeSecurity:
 		return fail(w.violation, "a generic notice of the type Security", "the type %v, generic: %v", notice.Type(), notice.IsGeneric())
 	case notice.IssuerLID() != s.end.LID:
 		return fail(w.violation, fmt.Sprint("the IssuerLID ", s.end.LID), "%d", notice.IssuerLID())
-	case details.Method() != attrs.MethodSet || details.AttributeID() != attrs.IDPortInfo:
-		return fail(w.violation, "a trap that names Set(PortInfo)", "%v(%v)", details.Method(), details.AttributeID())
 	}
 	return nil
 }
