@@ -102,5 +102,6 @@ func BenchmarkSweepUnderAPage(b *testing.B) {
 	b.ReportMetric(stalled/alone, "x-with-stalled-page")
 	b.ReportMetric(longestStall, "ms-longest-stall")
 	b.ReportMetric(stalledMemory/megabyte, "MB-for-stalled-page")
+	b.Logf("sweeps took %.1f s alone, %.1f s with a stalled page and %.1f s with an open one", alone, stalled, watched)
 	reportWithin(b, watched/alone, 1.1, "x-with-open-page")
 }

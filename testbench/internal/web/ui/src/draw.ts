@@ -39,9 +39,9 @@ function isChosen(scene: Scene, link: Link): boolean {
 function drawWires(pen: Pen, scene: Scene) {
   const count = scene.wires.size + scene.bundles.length;
   const hasOverlay = Boolean(scene.overlay.hops?.length ?? scene.overlay.loads?.length);
-  // Many lines would merge into a solid area. Dashes are slow to draw, and a crowd hides them anyway.
+  // Many lines would merge into a solid area. Short dashes are slow to draw, and a crowd hides them anyway.
   const alpha = Math.max(0.16, Math.min(1, 9 / Math.sqrt(count))) * (hasOverlay && count > fewWires ? 0.55 : 1);
-  const crowded = (state: LinkState): Stroke => ({ ...stateStrokes[state], alpha, ...(count > 1000 && { dash: [40, 20] }) });
+  const crowded = (state: LinkState): Stroke => ({ ...stateStrokes[state], alpha, ...(count > 1000 && state !== "active" && { dash: [40, 20] }) });
   for (const { from, to, state } of scene.bundles) pen.line(from, to, crowded(state));
   for (const { link, from, to } of scene.wires.values()) {
     if (link.isFaulty || isChosen(scene, link)) continue;
