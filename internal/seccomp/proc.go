@@ -15,13 +15,18 @@ func ReadFields(path string) Fields {
 	return Fields(text)
 }
 
-// Number returns a field's value, or 0.
-func (f Fields) Number(name string, base int) uint64 {
+// Text returns a field's value, or "".
+func (f Fields) Text(name string) string {
 	for line := range strings.Lines(string(f)) {
 		if value, ok := strings.CutPrefix(line, name+":"); ok {
-			n, _ := strconv.ParseUint(strings.TrimSpace(value), base, 64)
-			return n
+			return strings.TrimSpace(value)
 		}
 	}
-	return 0
+	return ""
+}
+
+// Number returns a field's value, or 0.
+func (f Fields) Number(name string, base int) uint64 {
+	n, _ := strconv.ParseUint(f.Text(name), base, 64)
+	return n
 }

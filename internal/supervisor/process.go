@@ -2,9 +2,11 @@ package supervisor
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -181,7 +183,10 @@ func (t *processTree) endChildren() {
 		} else if !t.asked[pid] {
 			t.asked[pid] = true
 			signalProcess(pid, unix.SIGTERM)
-			signalProcess(pid, unix.SIGCONT)
+			// opensm handles SIGCONT too, so a needless one could fail a call of its way out with EINTR.
+			if isStopped(pid) {
+				signalProcess(pid, unix.SIGCONT)
+			}
 		}
 	}
 }
@@ -200,4 +205,9 @@ func children() []int {
 		}
 	}
 	return pids
+}
+
+func isStopped(pid int) bool {
+	state := seccomp.ReadFields(fmt.Sprintf("/proc/%d/status", pid)).Text("State")
+	return strings.HasPrefix(state, "T")
 }
