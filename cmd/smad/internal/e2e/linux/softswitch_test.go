@@ -198,7 +198,8 @@ func TestSoftSwitchCountsForPerfquery(t *testing.T) {
 		"PortRcvConstraintErrors", "1",
 	}
 	peertest.WantFields(t, f.Tool("H0", "perfquery -t 5000 "+a+" 2"), want...)
-	peertest.WantFields(t, f.Tool("H2", "perfquery -t 5000 -x "+a+" 2"), want...)
+	// The ibsim socket hides the extended error counters, which its library would garble.
+	peertest.WantFields(t, f.ExecTool("H2", "perfquery -t 5000 -x "+a+" 2"), want...)
 
 	f.daemons["a"].Kill()
 	wantPerfqueryToTimeOut(t, f.Sim, a)

@@ -15,10 +15,7 @@ func TestOpaFMFollowsTheFabricsLife(t *testing.T) {
 	f.startManager()
 	verified := func(what string) {
 		t.Helper()
-		peertest.Eventually(t, "Verify "+what, func() bool {
-			_, err := f.TryCtl("Verify " + what)
-			return err == nil
-		})
+		f.Ctl("Verify " + what + " within=50s")
 	}
 	f.Ctl("Until set LinearForwardingTable L3 50s")
 	f.Ctl("Until active 50s")

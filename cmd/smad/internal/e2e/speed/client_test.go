@@ -26,7 +26,7 @@ const localPort = "0"
 // BenchmarkClients times smad's discovery and snapshot beside the stock tools, on
 // one bench and by the same way in.
 func BenchmarkClients(b *testing.B) {
-	const rounds = 5
+	const rounds = 3
 	s := smad(b, fatTree(b, 24, 3))
 	peertest.Must(b, s.OpenSM("H0", "force_log_flush FALSE", "--once").Wait())
 	type way struct {
