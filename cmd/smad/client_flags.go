@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"runtime"
 	"strconv"
 	"time"
 
@@ -70,6 +71,8 @@ func (f *clientFlags) connectWithKey(ctx context.Context, key attrs.MKey) (*madc
 	if f.ibsim {
 		options.Outstanding = cmp.Or(f.outstanding, outstandingOnIBSim)
 	}
+	// Handing each reply to a second thread makes a snapshot take half as long again.
+	runtime.GOMAXPROCS(1)
 	wire, err := f.openWire(ctx)
 	if err != nil {
 		return nil, err

@@ -138,7 +138,7 @@ func (u *umad) Send(to attrs.LID, m attrs.MAD, timeout time.Duration) error {
 
 func (u *umad) Receive() (Arrival, error) {
 	for {
-		n, err := u.file.Read(u.in[:])
+		n, err := readWhenReady(u.file, u.in[:])
 		if err != nil {
 			return Arrival{}, err
 		}

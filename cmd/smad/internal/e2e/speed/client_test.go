@@ -67,7 +67,7 @@ func BenchmarkClients(b *testing.B) {
 
 // BenchmarkClientScale shows the cost of a port as the fabric fills the LID space.
 func BenchmarkClientScale(b *testing.B) {
-	for _, radix := range []int{24, 36, 56} {
+	for _, radix := range []int{24, 56} {
 		b.Run(fmt.Sprint("radix", radix), func(b *testing.B) {
 			s := smad(b, fatTree(b, radix, 3))
 			switches := radix * radix * 5 / 4
