@@ -62,7 +62,7 @@ lint:
 
 bench: peers build
 	@wc -c bin/smad && test $$(wc -c <bin/smad) -le 16000000
-	$(GO) test -p 1 -run '^$$' -bench . -timeout 1h ./...
+	$(GO) test -p 1 -run '^$$' -bench . -timeout 2h ./...
 
 dist:
 	for arch in $(ARCHES); do \
