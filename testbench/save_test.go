@@ -61,7 +61,7 @@ func TestSavedFabricComesBackWhole(t *testing.T) {
 }
 
 func TestKeysAreSavedOnlyIfAsked(t *testing.T) {
-	const key = 0xabcdef0123
+	const key = uint64(0xabcdef0123)
 	r := newActiveRig(t, testbench.Options{})
 	r.run(fmt.Sprintf("MKey B %d 2", key))
 	setCCKey := generalGet(attrs.ClassCongestion, 0x12)
