@@ -8,7 +8,7 @@ import (
 	"github.com/smad/smad/attrs/stl"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/testbench/internal/fabric"
-	"github.com/smad/smad/testbench/internal/survey"
+	"github.com/smad/smad/testbench/internal/livemap"
 	"github.com/smad/smad/testbench/result"
 )
 
@@ -23,7 +23,7 @@ func (c *call) fabricMap() (Result, error) {
 	if err := c.args.End(); err != nil {
 		return nil, err
 	}
-	return &survey.New(c.Fabric).Changes().Map, nil
+	return &livemap.New(c.Fabric).Changes().Map, nil
 }
 
 // show sends no packet, so it moves no counter and needs no M_Key.

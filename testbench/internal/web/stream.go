@@ -11,7 +11,7 @@ import (
 	"github.com/smad/smad/agent"
 	"github.com/smad/smad/internal/ctl"
 	"github.com/smad/smad/testbench/internal/fabric"
-	"github.com/smad/smad/testbench/internal/survey"
+	"github.com/smad/smad/testbench/internal/livemap"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 
 // update is one message of a stream. The first has the whole fabric.
 type update struct {
-	*survey.Changes
+	*livemap.Changes
 	Events []*ctl.Event `json:"events,omitempty"`
 	Lost   uint64       `json:"lost,omitempty"` // events since the last update
 }
@@ -39,7 +39,7 @@ func (s *Server) serveStream(w http.ResponseWriter, r *http.Request) {
 	defer s.fabric.Do(stopWatching)
 
 	w.Header().Set("Content-Type", "text/event-stream")
-	fabricSurvey := survey.New(s.fabric)
+	reader := livemap.New(s.fabric)
 	rest := time.Duration(0)
 	for {
 		select {
@@ -49,7 +49,7 @@ func (s *Server) serveStream(w http.ResponseWriter, r *http.Request) {
 		}
 		isFirst := rest == 0
 		start := time.Now()
-		next := update{Changes: fabricSurvey.Changes(), Events: queue.take(), Lost: queue.lost.Swap(0)}
+		next := update{Changes: reader.Changes(), Events: queue.take(), Lost: queue.lost.Swap(0)}
 		if isFirst || len(next.Nodes)+len(next.Removed)+len(next.Events) > 0 {
 			if err := send(w, next); err != nil {
 				return

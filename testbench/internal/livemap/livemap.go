@@ -1,6 +1,6 @@
-// Package survey reads the nodes and cables of a running fabric, and says which
-// have changed since it last did.
-package survey
+// Package livemap reads the map of a running fabric, its nodes and cables, and
+// says which nodes have changed since it last did.
+package livemap
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 	"github.com/smad/smad/testbench/result"
 )
 
-// nodesPerLock keeps a survey of a large fabric from holding its packets up.
+// nodesPerLock keeps the reading of a large fabric from holding its packets up.
 const nodesPerLock = 64
 
 // Changes is a Map of the nodes that are new or differ, and the ids of those that have gone.
@@ -21,8 +21,8 @@ type Changes struct {
 	Removed []string `json:"removed,omitempty"`
 }
 
-// Survey follows one fabric. Use it from one goroutine, without the fabric's lock.
-type Survey struct {
+// Reader follows one fabric. Use it from one goroutine, without the fabric's lock.
+type Reader struct {
 	fabric *fabric.Fabric
 	known  map[*fabric.Node]*knownNode
 	round  int
@@ -41,50 +41,50 @@ type rate struct {
 	speed attrs.Speed
 }
 
-// New returns a survey that knows nothing yet, so its first Changes are the whole fabric.
-func New(f *fabric.Fabric) *Survey {
-	return &Survey{fabric: f, known: map[*fabric.Node]*knownNode{}, rates: map[rate]string{}}
+// New returns a reader that knows nothing yet, so its first Changes are the whole fabric.
+func New(f *fabric.Fabric) *Reader {
+	return &Reader{fabric: f, known: map[*fabric.Node]*knownNode{}, rates: map[rate]string{}}
 }
 
 // Changes returns what differs from the last call.
-func (s *Survey) Changes() *Changes {
-	s.round++
+func (r *Reader) Changes() *Changes {
+	r.round++
 	changes := &Changes{Map: result.Map{Nodes: []result.MapNode{}}}
 	var nodes []*fabric.Node
-	s.fabric.Do(func() { nodes = slices.Clone(s.fabric.Nodes) })
+	r.fabric.Do(func() { nodes = slices.Clone(r.fabric.Nodes) })
 	for some := range slices.Chunk(nodes, nodesPerLock) {
-		s.fabric.Do(func() {
+		r.fabric.Do(func() {
 			for _, n := range some {
-				if s.update(n) {
-					changes.Nodes = append(changes.Nodes, s.known[n].MapNode)
+				if r.update(n) {
+					changes.Nodes = append(changes.Nodes, r.known[n].MapNode)
 				}
 			}
 			changes.OmniPath = some[0].Info.Has(hw.OmniPath)
 		})
 	}
-	for n, known := range s.known {
-		if known.round != s.round {
+	for n, known := range r.known {
+		if known.round != r.round {
 			changes.Removed = append(changes.Removed, known.Name)
-			delete(s.known, n)
+			delete(r.known, n)
 		}
 	}
 	return changes
 }
 
 // update reads a node, and reports whether it has changed.
-func (s *Survey) update(n *fabric.Node) bool {
-	s.ports = s.ports[:0]
+func (r *Reader) update(n *fabric.Node) bool {
+	r.ports = r.ports[:0]
 	for number := range n.Info.Ports() {
 		p := n.Port(number)
 		if p == p.End() || p.Cabled() || p.Former() != nil {
-			s.ports = append(s.ports, s.readPort(p))
+			r.ports = append(r.ports, r.readPort(p))
 		}
 	}
 	state := n.State()
-	known := s.known[n]
+	known := r.known[n]
 	if known != nil && known.state.GUID == state.GUID && known.state.Description == state.Description &&
-		known.Off == n.IsOff() && slices.Equal(known.Ports, s.ports) {
-		known.round = s.round
+		known.Off == n.IsOff() && slices.Equal(known.Ports, r.ports) {
+		known.round = r.round
 		return false
 	}
 	node := result.MapNode{
@@ -94,13 +94,13 @@ func (s *Survey) update(n *fabric.Node) bool {
 		GUID:        state.GUID,
 		NumPorts:    n.Info.NumPorts,
 		Off:         n.IsOff(),
-		Ports:       slices.Clone(s.ports),
+		Ports:       slices.Clone(r.ports),
 	}
-	s.known[n] = &knownNode{MapNode: node, state: state, round: s.round}
+	r.known[n] = &knownNode{MapNode: node, state: state, round: r.round}
 	return true
 }
 
-func (s *Survey) readPort(p *fabric.Port) result.MapPort {
+func (r *Reader) readPort(p *fabric.Port) result.MapPort {
 	state := p.State()
 	port := result.MapPort{
 		Port:         p.Num,
@@ -116,7 +116,7 @@ func (s *Survey) readPort(p *fabric.Port) result.MapPort {
 		port.Peer = result.Port{Node: peer.Node.ID, Port: peer.Num}
 	}
 	if p.Num != 0 && p.Up() {
-		port.Rate, port.CouldBe = s.linkRates(p, &state)
+		port.Rate, port.CouldBe = r.linkRates(p, &state)
 	}
 	if p == p.End() {
 		port.GUID = state.GUID
@@ -130,11 +130,11 @@ func (s *Survey) readPort(p *fabric.Port) result.MapPort {
 }
 
 // linkRates returns a trained link's rate, and a better one if both ends support it.
-func (s *Survey) linkRates(p *fabric.Port, state *hw.Port) (active, couldBe string) {
+func (r *Reader) linkRates(p *fabric.Port, state *hw.Port) (active, couldBe string) {
 	now := rate{width: cmp.Or(state.RxWidth, state.WidthActive), speed: state.SpeedActive} // Omni-Path may have lost lanes
 	own := rate{width: state.WidthSupported.Best(), speed: state.SpeedSupported.Best()}
 	if p.Peer() == nil || now == own {
-		return s.name(now), ""
+		return r.name(now), ""
 	}
 	far := p.Peer().State()
 	best := rate{
@@ -142,14 +142,14 @@ func (s *Survey) linkRates(p *fabric.Port, state *hw.Port) (active, couldBe stri
 		speed: (state.SpeedSupported & far.SpeedSupported).Best(),
 	}
 	if best == now {
-		return s.name(now), ""
+		return r.name(now), ""
 	}
-	return s.name(now), s.name(best)
+	return r.name(now), r.name(best)
 }
 
-func (s *Survey) name(r rate) string {
-	if s.rates[r] == "" {
-		s.rates[r] = r.width.String() + r.speed.String()
+func (r *Reader) name(of rate) string {
+	if r.rates[of] == "" {
+		r.rates[of] = of.width.String() + of.speed.String()
 	}
-	return s.rates[r]
+	return r.rates[of]
 }
