@@ -3,6 +3,8 @@ package testbench_test
 import (
 	"strings"
 	"testing"
+
+	"github.com/smad/smad/internal/peertest"
 )
 
 // One fabric as four listings give it: a host with two ports and one with one
@@ -72,6 +74,16 @@ func TestFarEndOfAnLSTLineHasItsDeviceID(t *testing.T) {
 	}
 }
 
+func TestListingWithASilentPeer(t *testing.T) {
+	const free = `(                Down/ Polling)==>             [  ] "" ( )`
+	const silent = `( 4X      25.78125 Gbps Initialize/  LinkUp)==>      "Port not available"`
+	r, warnings := loadWithWarnings(t, strings.Replace(linkInfoListing, free, silent, 1))
+	peertest.WantText(t, warnings, "topology:5: the tool could not read the far end")
+	if nodes := r.bench.Nodes(); len(nodes) != 3 {
+		t.Errorf("got the nodes %q, want the three that answered", nodes)
+	}
+}
+
 func TestBrokenListings(t *testing.T) {
 	switchOnly, hostsOnly, _ := strings.Cut(linkInfoListing, "CA: dual HCA-1:\n")
 	const twins = `CA: x:
@@ -87,8 +99,10 @@ CA: x:
 		hostsOnly:             "topology:1: this port follows no heading",
 		twins:                 `topology:2: port 1 of "x" with LID 0 fits several nodes`,
 
-		strings.Replace(portsListing, "it's one", "a' - 'b", 1):        "topology:3: cannot tell where one description ends",
-		strings.Replace(portsListing, "SW     3  2", "SW     3  3", 1): `topology:3: port "S-0000000000000a00"[3] is cabled twice`,
-		strings.Replace(portsListing, "SW     3  4", "SW   3  300", 1): `topology:1: port "300" is out of range`,
+		strings.Replace(linkInfoListing, "3    2[", "3  1/2/1[", 1):       "topology:3: a port has a label in place of its number",
+		strings.Replace(linkInfoListing, "2    1[", "2  B94D0F1/1/1[", 1): "topology:3: a port has a label in place of its number",
+		strings.Replace(portsListing, "it's one", "a' - 'b", 1):           "topology:3: cannot tell where one description ends",
+		strings.Replace(portsListing, "SW     3  2", "SW     3  3", 1):    `topology:3: port "S-0000000000000a00"[3] is cabled twice`,
+		strings.Replace(portsListing, "SW     3  4", "SW   3  300", 1):    `topology:1: port "300" is out of range`,
 	})
 }

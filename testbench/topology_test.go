@@ -88,7 +88,7 @@ func asPeopleSaveIt(clean string) map[string]string {
 		"no blank lines":   strings.ReplaceAll(clean, "\n\n", "\n"),
 		"more blank lines": strings.ReplaceAll(clean, "\n", "\n \n"),
 		"indented":         strings.ReplaceAll(clean, "\n", "\n\u00a0 \t"),
-		"no-break spaces":  strings.NewReplacer("enhanced ", "enhanced\u00a0", "    ", "\u00a0   ", " Ports", "\u00a0Ports").Replace(clean),
+		"no-break spaces":  strings.NewReplacer("enhanced ", "enhanced\u00a0", "    ", "\u00a0   ", " Ports", "\u00a0Ports", "' - '", "'\u00a0-\u00a0'", "[  ]", "[\u00a0\u00a0]").Replace(clean),
 		"colors":           "\x1b[01;31m" + strings.ReplaceAll(clean, "\n", "\x1b[m\x1b[K\n\x1b[01;31m"),
 		"titles":           "Switch fabric of lab 3\n=====\nDo not edit\nChassis 1 (guid 0x1)\nHostname: x\n" + clean,
 		"bash":             "[root@host ~]# ibnetdiscover --node-name-map \"my map\"\n" + clean + "[root@host ~]# \n",
@@ -140,6 +140,10 @@ func TestPortLabels(t *testing.T) {
 		{onSwitch: "(3)", onHost: "(1)", want: `[3](3)	"H"[1](1)(100001)`},
 		{onSwitch: "(1/2/1)", onHost: "(B1D0F0)(2c90300000b01)", want: `[3](1/2/1)	"H"[1](B1D0F0)(2c90300000b01)`},
 		{onSwitch: " (sw2p1)", onHost: "(2c90300000b01) (ibB1s0)", want: `[3](sw2p1)	"H"[1](ibB1s0)(2c90300000b01)`},
+		// The styles that ibdiagnet 2.26 explains at the top of its file, and an adapter's.
+		{onSwitch: "(1/1/1/1)", onHost: "(B94D0F1/1/1)(b01)", want: `[3](1/1/1/1)	"H"[1](B94D0F1/1/1)(b01)`},
+		{onSwitch: "(swB17p2pl1)", onHost: "(1)(b01)", want: `[3](swB17p2pl1)	"H"[1](1)(b01)`},
+		{onSwitch: "(FNMA1P147)", onHost: "(1)(b01)", want: `[3](FNMA1P147)	"H"[1](1)(b01)`},
 		{onSwitch: "(FNM1)", onHost: "(1/1)", want: `[3](FNM1)	"H"[1](1/1)(100001)`},
 		{onSwitch: "[ext 17]", onHost: "(b01)", want: `[3](17)	"H"[1](b01)`},
 		{onSwitch: "(N/A)", onHost: "()(b01)", want: `[3]	"H"[1](b01)`},
@@ -255,6 +259,9 @@ func TestWarnings(t *testing.T) {
 		fmt.Sprintf(pair, "# lid 1 4xGDR", `[1] "A"`):       "topology:2: .*4xGDR.* is not taken",
 		fmt.Sprintf(pair, "v=9", `[1] "A"`):                 "topology:2: v= 9 is out of range",
 		fmt.Sprintf(pair, "", "[1] \"A\"\nsped=4"):          "topology:5: unknown setting",
+		fmt.Sprintf(pair, "", "[1] \"A\"\nmtu 1024"):        "topology:5: mtu needs an =",
+		fmt.Sprintf("Speed: 7\n"+pair, "", `[1] "A"`):       "topology:1: speed needs an =",
+		fmt.Sprintf(pair, "# 4x EDR", `[1] "A"`):            "topology:2: .*EDR.* is not taken",
 		"Switch 1 \"A\"\nSwitch 1 \"B\"\n":                  "topology:2: nothing joins",
 		strings.Replace(lstListing, "SPD=100", "SPD=??", 1): "topology:2: this link's width or speed is not given",
 		"Switch 1 \"A\"\nCA 2 1 0x1 4x\n":                   "topology:2: lines of another tool's listing are ignored",
@@ -276,7 +283,7 @@ func wantRefusals(t *testing.T, refusals map[string]string) {
 }
 
 func TestBrokenTopologies(t *testing.T) {
-	t.Chdir(writeFiles(t, map[string]string{"loop": "# itself\ninclude \"loop\"\n"}))
+	t.Chdir(writeFiles(t, map[string]string{"loop": "# itself\ninclude \"loop\"\n", "saved": "smad-fabric 1\n"}))
 	var tooMany strings.Builder
 	for i := range testbench.MaxPorts/hw.MaxPorts + 1 {
 		fmt.Fprintf(&tooMany, "Switch %d \"%d\"\n", hw.MaxPorts, i)
@@ -305,9 +312,10 @@ func TestBrokenTopologies(t *testing.T) {
 		a + `[1](b01 "A"[2](b02)`:            "topology:2: a closing ) is missing",
 		`Hca 1 "a@b"`:                        "topology:1: the name \"a@b\" may not hold",
 		"mtu=1500":                           "topology:1: want an MTU of 256",
+		`include "saved"`:                    "saved:1: this is a saved fabric",
 		"vls=3":                              "topology:1: want 1, 2, 4, 8 or 15 data VLs",
 		"guidcap=0":                          "topology:1: guidcap 0 is out of range",
-		"without=wings":                      `topology:1: unknown ability "wings"`,
+		"without=traps":                      `topology:1: "traps" cannot be taken away`,
 		`device="../x"`:                      `topology:1: the device name "../x" must be`,
 		`include "loop"`:                     `loop:2: include loop`,
 		`include "/dev/zero"`:                `topology:1: cannot include "/dev/zero": not a regular file`,

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
@@ -36,7 +37,7 @@ var (
 	nodeFields = indexOf(schema.Node)
 	portFields = indexOf(schema.Port)
 
-	countersByName = func() map[string]hw.Counter {
+	countersByName = sync.OnceValue(func() map[string]hw.Counter {
 		byName := map[string]hw.Counter{}
 		for kind := range hw.CounterKinds() {
 			for i := range kind.Indexes() {
@@ -45,7 +46,7 @@ var (
 			}
 		}
 		return byName
-	}()
+	})
 )
 
 // setField reads NAME=VALUE into a field, which is nil if there is no such name.
@@ -102,7 +103,7 @@ func (d *decoder) readNode(args []word) error {
 }
 
 func (n *Node) set(w word) error {
-	if w.is("off") {
+	if w.isFlag("off") {
 		n.Off = true
 		return nil
 	}
@@ -170,9 +171,9 @@ func (d *decoder) readPort(args []word) error {
 
 func (p *Port) set(w word) error {
 	switch {
-	case w.is("unknown"):
+	case w.isFlag("unknown"):
 		p.Known = false
-	case w.is("peer-unknown"):
+	case w.isFlag("peer-unknown"):
 		p.PeerUnknown = true
 	default:
 		return setField(portFields.find(w.key), &p.State, &p.Unknown, w)
@@ -186,11 +187,11 @@ func (d *decoder) readCounters(args []word) error {
 		return errors.New("counters belong below their port, on one line")
 	}
 	for _, w := range args {
-		if w.is("others-zero") {
+		if w.isFlag("others-zero") {
 			p.OtherCountersZero = true
 			continue
 		}
-		which, exists := countersByName[strings.ToLower(w.key)]
+		which, exists := countersByName()[strings.ToLower(w.key)]
 		if !exists {
 			return w.unexpected()
 		}
@@ -243,11 +244,13 @@ func (r *TableRange) set(w word) error {
 	switch {
 	case w.is("ports"):
 		first, last, err := parseRange(w, 8)
-		r.First.Port, r.Last.Port = attrs.PortNum(first), attrs.PortNum(last)
+		r.First.Port = attrs.PortNum(first)
+		r.Last.Port = attrs.PortNum(last)
 		return err
 	case w.is("indexes"):
 		first, last, err := parseRange(w, 8)
-		r.First.Index, r.Last.Index = uint8(first), uint8(last)
+		r.First.Index = uint8(first)
+		r.Last.Index = uint8(last)
 		return err
 	case w.is("unknown"):
 		first, last, err := parseRange(w, offsetBits)

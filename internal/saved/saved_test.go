@@ -80,6 +80,8 @@ func TestDamageIsRefusedWithItsCause(t *testing.T) {
 		{old: "\nend ", changed: "\n#", cause: "cut short"},
 		{old: "State=4", changed: "State=256", cause: "f:5: State is not a number of 8 bits"},
 		{old: "State=4", changed: "Colour=4", cause: `unexpected "Colour"`},
+		{old: "NumPorts=3", changed: "NumPorts=3 off=0", cause: `unexpected "off"`},
+		{old: "State=4", changed: "State=4 peer-unknown=false", cause: `unexpected "peer-unknown"`},
 		{old: "State=4", changed: "LMC=8", cause: "LMC above 7"},
 		{old: "NumPorts=3", changed: "NumPorts=0", cause: "NumPorts is not from 1"},
 		{old: "port 2", changed: "port 4", cause: "has no port 4"},

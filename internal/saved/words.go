@@ -15,6 +15,9 @@ type word struct {
 
 func (w word) is(key string) bool { return strings.EqualFold(w.key, key) }
 
+// isFlag is false for off=0, which would otherwise mean the opposite of what it says.
+func (w word) isFlag(key string) bool { return w.is(key) && w.value == "" }
+
 func (w word) unexpected() error { return fmt.Errorf("unexpected %.40q", w.key) }
 
 // splitWords appends the words of a line that has no space at either end.
@@ -60,7 +63,8 @@ func cutText(line, ends string) (text, rest string, err error) {
 func parseNumber(what, text string, bits int) (uint64, error) {
 	base := 10
 	if digits, isHex := strings.CutPrefix(strings.ToLower(text), "0x"); isHex {
-		text, base = digits, 16
+		text = digits
+		base = 16
 	}
 	n, err := strconv.ParseUint(text, base, bits)
 	if err != nil {

@@ -3,6 +3,7 @@ package topology
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/smad/smad/attrs"
 )
@@ -122,7 +123,7 @@ func (t *Topology) checkReach() {
 	}
 	const effect = "a manager will see only one part of the fabric"
 	for _, n := range t.Nodes {
-		switches := n.neighborSwitches()
+		switches := slices.Collect(n.neighborSwitches)
 		for _, other := range switches {
 			if island[other.Index] != island[switches[0].Index] {
 				t.warn(n.At, "only the ports of %q join %q to %q, and only a switch forwards: %s", n.ID, switches[0].ID, other.ID, effect)
@@ -141,7 +142,7 @@ func markIsland(first *Node, island []*Node) {
 	for len(queue) > 0 {
 		n := queue[0]
 		queue = queue[1:]
-		for _, neighbor := range n.neighborSwitches() {
+		for neighbor := range n.neighborSwitches {
 			if island[neighbor.Index] == nil {
 				island[neighbor.Index] = first
 				queue = append(queue, neighbor)
@@ -150,12 +151,11 @@ func markIsland(first *Node, island []*Node) {
 	}
 }
 
-func (n *Node) neighborSwitches() []*Node {
-	var switches []*Node
+func (n *Node) neighborSwitches(yield func(*Node) bool) {
 	for _, port := range n.Ports {
-		if port.Peer.Node != nil && port.Peer.Node.Type == attrs.Switch {
-			switches = append(switches, port.Peer.Node)
+		peer := port.Peer.Node
+		if peer != nil && peer.Type == attrs.Switch && !yield(peer) {
+			return
 		}
 	}
-	return switches
 }

@@ -40,7 +40,7 @@ func (s Size) or(usual uint32) uint32 {
 }
 
 // Apply changes the usual capacities and features of a node.
-func (h Hardware) Apply(info *hw.Info) {
+func (h *Hardware) Apply(info *hw.Info) {
 	info.Features &^= h.Without
 	info.PartitionCap = uint16(h.PartitionCap.or(uint32(info.PartitionCap)))
 	info.GUIDCap = uint8(h.GUIDCap.or(uint32(info.GUIDCap)))
@@ -170,16 +170,21 @@ func readFeatures(value *lex.Cursor) (hw.Features, error) {
 	for name := range strings.FieldsSeq(strings.ReplaceAll(list, ",", " ")) {
 		feature, known := featureNames[name]
 		if !known && name != "default" {
-			names := slices.Sorted(maps.Keys(featureNames))
-			return 0, fmt.Errorf("unknown ability %q: want default, or some of %s", name, strings.Join(names, ", "))
+			return 0, errUnknownAbility(name)
 		}
 		features |= feature
 	}
 	return features, nil
 }
 
+func errUnknownAbility(name string) error {
+	names := slices.Sorted(maps.Keys(featureNames))
+	return fmt.Errorf("%q cannot be taken away: want default, or some of %s; "+
+		"the agent's own abilities, such as traps and ClientReregister, always stay", name, strings.Join(names, ", "))
+}
+
 // lines returns the lines that lead from other hardware to h.
-func (h Hardware) lines(before Hardware) []string {
+func (h *Hardware) lines(before *Hardware) []string {
 	var lines []string
 	if h.MTU != before.MTU {
 		lines = append(lines, "mtu="+nameOf(mtuNames, h.MTU))

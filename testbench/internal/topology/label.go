@@ -3,7 +3,6 @@ package topology
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -16,7 +15,11 @@ const maxLabel = 64
 // portName is a port as a file writes it: [p][ext n](label)(guid), of which
 // any part may be missing. Which parenthesis is which depends on the node.
 type portName struct {
-	number        attrs.PortNum
+	number attrs.PortNum
+	suffix *portSuffix // nil if the number stands alone
+}
+
+type portSuffix struct {
 	chassis       string // the n of [ext n]
 	first, second string // in parentheses
 }
@@ -31,24 +34,37 @@ func readPortName(c *lex.Cursor) (portName, error) {
 	if found {
 		name.number = attrs.PortNum(number)
 	}
-	chassis, _, err := enclosed(c, "[", "]")
-	if err != nil {
-		return name, err
+	if rest := c.Rest(); rest != "" && (rest[0] == '[' || rest[0] == '(') {
+		name.suffix, err = readPortSuffix(c)
 	}
-	name.chassis = strings.TrimSpace(strings.TrimPrefix(strings.ToLower(chassis), "ext"))
-	name.first, _, err = enclosed(c, "(", ")")
-	if err != nil {
-		return name, err
-	}
-	name.second, _, err = enclosed(c, "(", ")")
 	return name, err
 }
 
-// meantAsGUID is longer than any label, or starts as a number does.
-var meantAsGUID = regexp.MustCompile(`^(0[xX]|[0-9a-fA-F]{4}[[:alnum:]]{5,}$)`)
+func readPortSuffix(c *lex.Cursor) (*portSuffix, error) {
+	chassis, _, err := enclosed(c, "[", "]")
+	if err != nil {
+		return nil, err
+	}
+	suffix := &portSuffix{chassis: strings.TrimSpace(strings.TrimPrefix(strings.ToLower(chassis), "ext"))}
+	suffix.first, _, err = enclosed(c, "(", ")")
+	if err != nil {
+		return nil, err
+	}
+	suffix.second, _, err = enclosed(c, "(", ")")
+	return suffix, err
+}
+
+// longGUID is longer than any label that looks hexadecimal, or starts as a number does.
+var longGUID = pattern(`^(0[xX]|[0-9a-fA-F]{4}[[:alnum:]]{5,}$)`)
+
+// isMeantAsGUID takes a GUID with a typing error too, so that it is refused.
+func isMeantAsGUID(text string) bool { return longGUID().MatchString(text) }
 
 // describePort gives a port the label in its name, and returns the GUID there, or 0.
 func (p *parser) describePort(n *Node, name portName) (attrs.GUID, error) {
+	if name.suffix == nil {
+		return 0, nil
+	}
 	label, guidText := p.labelAndGUID(n, name)
 	if len(label) > maxLabel {
 		return 0, fmt.Errorf("the label of port %d is longer than %d bytes", name.number, maxLabel)
@@ -57,7 +73,7 @@ func (p *parser) describePort(n *Node, name portName) (attrs.GUID, error) {
 	if strings.EqualFold(label, "N/A") {
 		label = ""
 	}
-	n.setLabel(name.number, cmp.Or(label, name.chassis))
+	n.setLabel(name.number, cmp.Or(label, name.suffix.chassis))
 	if guidText == "" {
 		return 0, nil
 	}
@@ -74,23 +90,21 @@ func (p *parser) describePort(n *Node, name portName) (attrs.GUID, error) {
 // labelAndGUID tells the two parentheses apart. ibdiagnet writes the label
 // first; ibnetdiscover writes only the GUID, and none for a switch's port.
 func (p *parser) labelAndGUID(n *Node, name portName) (label, guid string) {
-	if name.first == "" {
-		return "", name.second
+	first := name.suffix.first
+	second := name.suffix.second
+	if second != "" {
+		if isMeantAsGUID(first) && !isMeantAsGUID(second) {
+			return second, first
+		}
+		return first, second
 	}
-	if meantAsGUID.MatchString(name.first) && !meantAsGUID.MatchString(name.second) {
-		return name.second, name.first
+	value, isHex := hexGUID(first)
+	isLabel := !isHex || n.Type == attrs.Switch && value != n.Ports[0].GUID
+	if isLabel && !isMeantAsGUID(first) {
+		return first, ""
 	}
-	if name.second != "" {
-		return name.first, name.second
+	if p.sawLabel && first == strconv.Itoa(int(name.number)) {
+		return first, ""
 	}
-	value, isHex := hexGUID(name.first)
-	switch {
-	case !isHex:
-		return name.first, ""
-	case n.Type == attrs.Switch && value != n.Ports[0].GUID:
-		return name.first, ""
-	case p.sawLabel && name.first == strconv.Itoa(int(name.number)):
-		return name.first, ""
-	}
-	return "", name.first
+	return "", first
 }

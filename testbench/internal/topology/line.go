@@ -1,6 +1,7 @@
 package topology
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"unicode"
@@ -37,16 +38,17 @@ func (p *parser) line(c lex.Cursor) error {
 	if isPlainPortLine(text) {
 		return p.portLine(c)
 	}
-	if isPlainNodeLine(c) {
+	if isPlainKeywordLine(c) {
+		p.node = nil
 		return p.keywordLine(c)
 	}
-	if portShape.MatchString(text) {
+	if portShape().MatchString(text) {
 		return p.portLine(c)
 	}
-	if toolWarning.MatchString(text) {
+	if toolWarning().MatchString(text) {
 		return nil
 	}
-	if p.file.listing.read(text, p.file.at) || shellPrompt.MatchString(text) && !startsWithDo(text) {
+	if p.file.listing.read(text, p.file.at) || shellPrompt().MatchString(text) && !startsWithDo(text) {
 		p.node = nil
 		return nil
 	}
@@ -57,16 +59,31 @@ func (p *parser) line(c lex.Cursor) error {
 	return p.keywordLine(c)
 }
 
-const digits = "0123456789"
+func isDigit(b byte) bool { return b >= '0' && b <= '9' }
 
-// isPlainPortLine and isPlainNodeLine know nearly all the lines of a large file,
-// which would load a third slower if each went through the patterns.
-func isPlainPortLine(text string) bool {
-	return text[0] == '[' && strings.HasPrefix(strings.TrimLeft(text[1:], digits), "]") && text[1] != ']'
+// cutNumber returns what follows the digits that text starts with, if there are any.
+func cutNumber(text string) (rest string, found bool) {
+	end := 0
+	for end < len(text) && isDigit(text[end]) {
+		end++
+	}
+	return text[end:], end > 0
 }
 
-func isPlainNodeLine(c lex.Cursor) bool {
-	return nodeKeywords[c.Keyword()] != 0 && c.AtDigit() && strings.HasPrefix(strings.TrimLeft(c.Rest(), digits), ` "`)
+// isPlainPortLine and isPlainKeywordLine know nearly all the lines of a large
+// file, which would load a third slower if each went through the patterns.
+func isPlainPortLine(text string) bool {
+	rest, hasNumber := cutNumber(text[1:])
+	return text[0] == '[' && hasNumber && strings.HasPrefix(rest, "]")
+}
+
+func isPlainKeywordLine(c lex.Cursor) bool {
+	key := c.Keyword()
+	if nodeKeywords[key] == 0 {
+		return key != "" && c.Take("=")
+	}
+	rest, hasNumber := cutNumber(c.Rest())
+	return hasNumber && strings.HasPrefix(rest, ` "`)
 }
 
 func startsWithDo(text string) bool {
@@ -93,13 +110,25 @@ func (p *parser) keywordLine(c lex.Cursor) error {
 		return p.commandLine(rest)
 	case key == "module" && hasQuote:
 		return p.settingLine(key, c)
-	case nodeShape.MatchString(rest):
+	case nodeShape().MatchString(rest):
 		return fmt.Errorf("unknown node type %q: want Switch, Ca, Hca or Rt", key)
 	case guidKeywords[key] != 0 || key == "vendid" || key == "devid" || key == "sysimgguid":
 		return fmt.Errorf("%s needs an =", key)
+	case key == "smad" && strings.HasPrefix(rest, "-fabric "):
+		return errors.New("this is a saved fabric, not a topology: smad sim and smad diff read it")
+	case isSettingWithoutEquals(key, c):
+		p.warn(p.file.at, "%s needs an =; the line is ignored", key)
 	}
 	// Anything else is a title, a chassis heading or a tool's message.
 	return nil
+}
+
+// isSettingWithoutEquals knows a line such as "mtu 1024" or "speed: 7".
+func isSettingWithoutEquals(key string, value lex.Cursor) bool {
+	value.Take(":")
+	trial := initialSettings()
+	known, err := trial.set(key, &value)
+	return known && err == nil && value.Done()
 }
 
 func (p *parser) includeLine(c lex.Cursor) error {

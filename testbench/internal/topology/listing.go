@@ -20,10 +20,11 @@ type listing struct {
 
 // listedLink is one line.
 type listedLink struct {
-	near, far listedPort
-	cabled    bool // else far is empty
-	rate      Rate // 0 in the parts that are not known
-	at        Position
+	near, far   listedPort
+	cabled      bool // else far is empty
+	peerUnknown bool // the link is up, but the tool could not read its far end
+	rate        Rate // 0 in the parts that are not known
+	at          Position
 }
 
 // listedPort is what a line says of one end. What it does not say is 0.
@@ -224,8 +225,14 @@ func (p *parser) addListedLink(link *listedLink, nodes map[nodeKey]*listedNode) 
 		return nil // a switch's own port
 	}
 	near, err := link.near.describe(nodes)
-	if err != nil || !link.cabled {
+	if err != nil {
 		return err
+	}
+	if link.peerUnknown {
+		p.warn(link.at, "the tool could not read the far end of %v, so it has no cable", near)
+	}
+	if !link.cabled {
+		return nil
 	}
 	far, err := link.far.describe(nodes)
 	if err != nil {

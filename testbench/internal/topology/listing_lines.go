@@ -14,7 +14,7 @@ import (
 // listingFormat is one tool's way to print a link on a line.
 type listingFormat struct {
 	tool  string
-	sign  *regexp.Regexp // shows that a line is meant as one of these
+	sign  func() *regexp.Regexp // shows that a line is meant as one of these
 	parse func(l *listing, text string) (link listedLink, ok bool)
 }
 
@@ -26,11 +26,12 @@ var listingFormats = []listingFormat{
 
 // read takes a line if it is in another tool's format, and reports whether it was.
 func (l *listing) read(text string, at Position) bool {
+	text = strings.ReplaceAll(text, "\u00a0", " ") // from a web page: the tools print ASCII alone
 	if l.linkInfoHeader(text) {
 		return true
 	}
 	for _, format := range listingFormats {
-		if !format.sign.MatchString(text) {
+		if !format.sign().MatchString(text) {
 			continue
 		}
 		l.at = at
@@ -117,11 +118,11 @@ var (
 )
 
 func (l *listing) portsLine(text string) (link listedLink, ok bool) {
-	if m := portsFree.FindStringSubmatch(text); m != nil {
+	if m := portsFree().FindStringSubmatch(text); m != nil {
 		link.near = l.portsEnd(m[1:5], m[5])
 		return link, true
 	}
-	m := portsCabled.FindStringSubmatch(text)
+	m := portsCabled().FindStringSubmatch(text)
 	if m == nil {
 		return link, false
 	}
@@ -155,7 +156,7 @@ const lstEnd = `\{\s*(SW|CA|RT)(?:-SM)?\s+Ports:(\w+)\s+SystemGUID:(\w+)\s+NodeG
 var lstLink = pattern(`(?i)^` + lstEnd + lstEnd + `PHY=(\S+)\s+LOG=\S+(?:\s+SPD=(\S+))?`)
 
 func (l *listing) lstLine(text string) (link listedLink, ok bool) {
-	m := lstLink.FindStringSubmatch(text)
+	m := lstLink().FindStringSubmatch(text)
 	if m == nil {
 		return link, false
 	}
@@ -199,16 +200,17 @@ var (
 	linkInfoNear    = pattern(`(?i)^(?:(0x\w+)\s+)?(?:"\s*(.*?)"\s+)?` + linkInfoPort + `==\((.*?)\)==>\s*(.*)$`)
 	linkInfoFar     = pattern(`(?i)^(?:(0x\w+)\s+)?` + linkInfoPort + `"(.*)"\s*\([^"]*\)$`)
 	linkInfoNoPeer  = pattern(`^\[\s*\]\s*""`)
+	linkInfoLabel   = pattern(`[^ \t\d]\d*\[[ \d]*\]\s*(==|")`)
 	linkInfoRate    = pattern(`(?i)^\s*(\d+X)\s+(?:([\d.]+)\s+Gbps(?:\s+\((FDR10)\))?)?`)
 )
 
 func (l *listing) linkInfoHeader(text string) bool {
-	if m := linkInfoSwitch.FindStringSubmatch(text); m != nil {
+	if m := linkInfoSwitch().FindStringSubmatch(text); m != nil {
 		guid, ok := hexGUID(m[1])
 		l.heading = listedPort{kind: attrs.Switch, guid: guid, description: m[2]}
 		return ok
 	}
-	if m := linkInfoAdapter.FindStringSubmatch(text); m != nil {
+	if m := linkInfoAdapter().FindStringSubmatch(text); m != nil {
 		l.heading = listedPort{kind: listedType(m[1]), description: m[2]}
 		return true
 	}
@@ -216,31 +218,48 @@ func (l *listing) linkInfoHeader(text string) bool {
 }
 
 func (l *listing) linkInfoLine(text string) (link listedLink, ok bool) {
-	near := linkInfoNear.FindStringSubmatch(text)
+	near := linkInfoNear().FindStringSubmatch(text)
 	if near == nil {
-		return link, false
+		return link, l.refuseLabel(text)
 	}
 	link.near = l.linkInfoEnd(near[1], near[3:6], near[2])
 	beforePort, _, _ := strings.Cut(text, "[")
 	if !strings.Contains(beforePort, `"`) {
 		l.takeHeading(&link.near)
 	}
-	if linkInfoNoPeer.MatchString(near[7]) {
+	if linkInfoNoPeer().MatchString(near[7]) {
 		return link, true
 	}
-	far := linkInfoFar.FindStringSubmatch(near[7])
+	if near[7] == silentPeer {
+		link.peerUnknown = true
+		return link, true
+	}
+	far := linkInfoFar().FindStringSubmatch(near[7])
 	if far == nil {
-		return link, false
+		return link, l.refuseLabel(text)
 	}
 	link.far = l.linkInfoEnd(far[1], far[2:5], far[5])
 	link.cabled = true
-	if rate := linkInfoRate.FindStringSubmatch(near[6]); rate != nil {
+	if rate := linkInfoRate().FindStringSubmatch(near[6]); rate != nil {
 		link.rate = listedRate(rate[1], rate[2])
 		if rate[3] != "" {
 			link.rate.Speed = attrs.FDR10
 		}
 	}
 	return link, true
+}
+
+// silentPeer stands for a far end that did not answer, or that iblinkinfo -n did not visit.
+const silentPeer = `"Port not available"`
+
+// refuseLabel knows the lines of ibdiagnet2.iblinkinfo, which has a port's label
+// in place of its number. It reports whether this is one.
+func (l *listing) refuseLabel(text string) bool {
+	if !linkInfoLabel().MatchString(text) {
+		return false
+	}
+	l.fail(errors.New("a port has a label in place of its number: load ibdiagnet2.ibnetdiscover or ibdiagnet2.lst instead"))
+	return true
 }
 
 func (l *listing) linkInfoEnd(guid string, fields []string, description string) listedPort {

@@ -99,7 +99,7 @@ func (n *Node) readComment(text string) error {
 		details = text[lastQuote+1:]
 	} else {
 		end := len(text)
-		if match := switchDetails.FindStringIndex(text); match != nil {
+		if match := switchDetails().FindStringIndex(text); match != nil {
 			end = match[0]
 		}
 		n.Description = cmp.Or(strings.TrimSpace(text[:end]), n.ID)
@@ -108,7 +108,7 @@ func (n *Node) readComment(text string) error {
 	if n.Type != attrs.Switch {
 		return nil
 	}
-	n.EnhancedPort0 = enhancedPort0.MatchString(details)
+	n.EnhancedPort0 = enhancedPort0().MatchString(details)
 	return n.Ports[0].readLID(lex.Cursor(details))
 }
 

@@ -153,10 +153,11 @@ func (p *parser) portComment(port *Port, text string) error {
 	words := strings.Fields(tail)
 	rate, hasRate := p.rateInComment(words)
 	for _, word := range words {
-		key, value, _ := strings.Cut(strings.ToLower(word), "=")
+		key, value, _ := strings.Cut(word, "=")
 		if len(key) != 1 || value == "" {
 			continue
 		}
+		key = strings.ToLower(key)
 		if key == "v" {
 			p.setVLCap(port, value)
 		} else if !hasRate {
@@ -171,16 +172,25 @@ func (p *parser) portComment(port *Port, text string) error {
 	return nil
 }
 
+// isRateWithASpace knows 4x EDR, as ibnetdiscover -p prints it.
+func isRateWithASpace(width, speed string) bool {
+	if !strings.HasSuffix(width, "x") && !strings.HasSuffix(width, "X") {
+		return false
+	}
+	_, isRate := NamedRate(width + speed)
+	return isRate
+}
+
 // rateInComment finds a rate that stands alone or after a LID. Elsewhere it
 // may be prose, such as "was 4xEDR".
 func (p *parser) rateInComment(words []string) (Rate, bool) {
 	for i, word := range words {
-		followsLID := i >= 2 && strings.EqualFold(words[i-2], "lid") && new(lex.Cursor(word)).AtDigit()
+		followsLID := i >= 2 && strings.EqualFold(words[i-2], "lid") && isDigit(word[0])
 		rate, isRate := NamedRate(word)
 		if isRate && (followsLID || len(words) == 1) {
 			return rate, true
 		}
-		if isRate || followsLID {
+		if isRate || followsLID || i > 0 && isRateWithASpace(words[i-1], word) {
 			p.warn(p.file.at, "%q is not taken as the link's rate: want a comment such as # lid 3 4xEDR", word)
 		}
 	}

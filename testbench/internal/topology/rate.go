@@ -79,6 +79,9 @@ var (
 
 // NamedRate reads a word such as 4xEDR as the best that a port can do.
 func NamedRate(word string) (Rate, bool) {
+	if word == "" || !isDigit(word[0]) {
+		return Rate{}, false
+	}
 	width, speed, _ := strings.Cut(strings.ToUpper(word), "X")
 	r := Rate{Width: widthNames[width], Speed: speedNames[speed]}
 	if r.Width == 0 || r.Speed == 0 {

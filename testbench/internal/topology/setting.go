@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -17,7 +16,7 @@ type settings struct {
 	module   string
 	device   string
 	rate     Rate
-	hardware Hardware
+	hardware *Hardware // never changed, since nodes share it
 	deviceID uint16
 	next     nextNode
 	guid     guidByType // the next
@@ -41,6 +40,7 @@ func initialSettings() settings {
 	first := guidByType{attrs.CA: 0x100000, attrs.Switch: FirstSwitchGUID, attrs.Router: 0x300000}
 	return settings{
 		rate:     Rate{Width: attrs.Width1x | attrs.Width4x, Speed: attrs.SDR},
+		hardware: &Hardware{},
 		guid:     first,
 		guidBase: first,
 	}
@@ -105,7 +105,9 @@ func (s *settings) set(key string, value *lex.Cursor) (known bool, err error) {
 		if known {
 			return true, err
 		}
-		return s.hardware.set(key, value)
+		changed := *s.hardware
+		s.hardware = &changed
+		return changed.set(key, value)
 	}
 	return true, err
 }
@@ -119,14 +121,14 @@ func readModule(value *lex.Cursor) (string, error) {
 }
 
 // deviceName is safe as one part of a path, and fits libibumad's UMAD_CA_NAME_LEN of 20.
-var deviceName = regexp.MustCompile(`^\w[\w.-]{0,18}$`)
+var deviceName = pattern(`^\w[\w.-]{0,18}$`)
 
 func readDevice(value *lex.Cursor) (string, error) {
 	name, err := value.Name()
 	if err != nil {
 		return "", errors.New(`want a device's name in quotes, such as "mlx5_0"`)
 	}
-	if name != "" && !deviceName.MatchString(name) {
+	if name != "" && !deviceName().MatchString(name) {
 		return "", fmt.Errorf("the device name %q must be at most 19 letters, digits, _, . or -", name)
 	}
 	return strings.Clone(name), nil
@@ -159,10 +161,9 @@ func (s *settings) setNextGUID(kind attrs.NodeType, value *lex.Cursor) error {
 	return nil
 }
 
-var leadingZero = regexp.MustCompile(`^0\d`)
-
 func readGUID(c *lex.Cursor) (attrs.GUID, error) {
-	if leadingZero.MatchString(c.Rest()) {
+	text := c.Rest()
+	if len(text) > 1 && text[0] == '0' && isDigit(text[1]) {
 		return 0, fmt.Errorf("GUID %q could be octal, decimal or hexadecimal: start it with 0x", c.Token())
 	}
 	n, err := c.Number("GUID", 0, math.MaxUint64)

@@ -45,8 +45,8 @@ type Node struct {
 	Device string
 	// Labels has what is printed beside a port, such as "1/2/1", where the file says.
 	Labels map[attrs.PortNum]string
-	// Hardware is how the node differs from the usual.
-	Hardware Hardware
+	// Hardware is how the node differs from the usual. Many nodes share one.
+	Hardware *Hardware
 
 	defaultRate Rate // in force at its line
 }
