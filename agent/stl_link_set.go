@@ -43,7 +43,7 @@ const stlVLs = 32
 
 func takeLanes(r *request, held, in *stl.PortInfo, p *hw.Port) {
 	count := in.OperationalVL()
-	if count != 0 && r.check(count <= laneCount(p.VLCap), "OperationalVL") {
+	if count != 0 && r.check(int(count) <= p.VLCap.Count(), "OperationalVL") {
 		held.SetOperationalVL(count)
 	}
 	for vl := range stlVLs {

@@ -112,18 +112,9 @@ func putSTLLink(out *stl.PortInfo, p *hw.Port) {
 	out.SetDowngradeEnabled(stl.NewWidth(p.DowngradeEnabled))
 	out.SetDowngradeTxActive(stl.NewWidth(p.TxWidth))
 	out.SetDowngradeRxActive(stl.NewWidth(p.RxWidth))
-	out.SetVLCap(laneCount(p.VLCap))
+	out.SetVLCap(uint8(p.VLCap.Count()))
 	out.SetMTUCap(p.MTUCap)
 	out.SetIsActiveOptimizeEnabled(p.ActiveOptimize)
 	out.SetPartitionEnforcementInbound(p.EnforceInbound)
 	out.SetPartitionEnforcementOutbound(p.EnforceOutbound)
-}
-
-// laneCount turns InfiniBand's code for 1, 2, 4, 8 or 15 data VLs into their number.
-func laneCount(code attrs.VLs) uint8 {
-	const mostDataVLs = 15
-	if code == 0 {
-		return 0
-	}
-	return uint8(min(1<<(code-1), mostDataVLs))
 }

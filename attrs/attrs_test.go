@@ -140,3 +140,11 @@ func FuzzDump(f *testing.F) {
 		}
 	})
 }
+
+func TestVLCodesAreCounted(t *testing.T) {
+	for code, want := range []int{0, 1, 2, 4, 8, 15, 0} {
+		if got := attrs.VLs(code).Count(); got != want {
+			t.Errorf("code %d stands for %d VLs, want %d", code, got, want)
+		}
+	}
+}

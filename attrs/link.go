@@ -80,6 +80,23 @@ const (
 	VLs15
 )
 
+// Count returns the number of data VLs, or 0 if v is not one of the codes.
+func (v VLs) Count() int {
+	switch v {
+	case VLs1:
+		return 1
+	case VLs2:
+		return 2
+	case VLs4:
+		return 4
+	case VLs8:
+		return 8
+	case VLs15:
+		return 15
+	}
+	return 0
+}
+
 func (v VLs) String() string { return enum(v, "NoChange", "VL0", "VL0-1", "VL0-3", "VL0-7", "VL0-14") }
 
 // Width is a set of link widths, coded as in PortInfo.
