@@ -237,5 +237,10 @@ func TestInGuestSMPsPassedUp(t *testing.T) {
 	peertest.WantFields(t, portInfo(), "Mkey", "0x000000000000feed", "ProtectBits", "2", "LinkState", "Active", "Lid", lid)
 	wantKeyToGuard()
 	peertest.WantFields(t, h0.tool("smpquery -y 0xfeed nodedesc "+lid), "Node Description", "renamed")
-	s.WantCheckToPass(h0.check("-y", "0xfeed", lid), "performance.class", "reply.by-lid")
+
+	// Traps can be checked only where no manager takes them.
+	sm.Signal(syscall.SIGTERM)
+	peertest.Must(t, sm.Wait())
+	s.WantCheckToPass(h0.check("-y", "0xfeed", "--write", lid),
+		"performance.class", "reply.by-lid", "set.pkeys", "mkey.enforced", "trap.sent", "trap.repressed")
 }
