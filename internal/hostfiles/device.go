@@ -22,7 +22,10 @@ func MayEnter(name string) bool {
 
 // IsSystemPath reports whether an absolute path starts where a Tree has entries.
 func IsSystemPath(name string) bool {
-	return strings.HasPrefix(name, "/sys/") || strings.HasPrefix(name, "/dev/")
+	if strings.HasPrefix(name, "/dev/") {
+		return strings.Contains(name, "infiniband") // not a daemon's state in /dev/shm/smad
+	}
+	return strings.HasPrefix(name, "/sys/")
 }
 
 // HasAdditions reports whether a Tree adds entries to one of the host's folders.

@@ -5,6 +5,7 @@ package seccomp
 import (
 	"errors"
 	"fmt"
+	"os"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -102,22 +103,27 @@ func (c *Call) Alive() bool {
 	return err == nil
 }
 
-// Interrupt ends a call whose thread has a signal to handle, as a driver that
-// sleeps would, and reports whether it did.
+// Interrupt ends a call whose thread has a signal to handle or is to stop, as a
+// driver that sleeps would, and reports whether it did.
 func (c *Call) Interrupt() bool {
 	const restart = unix.Errno(512) // ERESTARTSYS: the kernel makes it EINTR, or repeats the call
 	status := ReadFields(fmt.Sprintf("/proc/%d/status", c.Thread))
 	unblocked := ^status.Number("SigBlk", 16)
 	forThread := status.Number("SigPnd", 16)&unblocked != 0
 	forProcess := status.Number("ShdPnd", 16)&unblocked != 0
-	isMainThread := status.Number("Tgid", 10) == uint64(c.Thread)
+	process := int(status.Number("Tgid", 10))
+	isMainThread := process == int(c.Thread)
 	switch {
 	case forThread, forProcess && isMainThread:
 		c.Finish(0, restart)
 	case forProcess:
 		c.Finish(0, unix.EINTR) // another thread may have been chosen for it
+	case !isMainThread && IsStopped(process):
+		c.Finish(0, restart) // the parent hears of a stop only when the last thread has stopped
+	default:
+		return false
 	}
-	return forThread || forProcess
+	return true
 }
 
 // Int returns an argument that is a C int.
@@ -131,10 +137,18 @@ func (c *Call) DescriptorInfo(fd int) Fields {
 	return ReadFields(fmt.Sprintf("/proc/%d/fdinfo/%d", c.Thread, fd))
 }
 
-// Blocks reports whether one of the caller's descriptors lacks O_NONBLOCK.
-func (c *Call) Blocks(fd int) bool {
-	return c.DescriptorInfo(fd).Number("flags", 8)&unix.O_NONBLOCK == 0
+// DescriptorLink returns what /proc says that one of the caller's descriptors is,
+// or "" if it is not open.
+func (c *Call) DescriptorLink(fd int) string {
+	link, _ := os.Readlink(c.DescriptorPath(fd))
+	return link
 }
+
+// DescriptorFlags returns the flags of one of the caller's descriptors, O_CLOEXEC among them.
+func (c *Call) DescriptorFlags(fd int) int { return int(c.DescriptorInfo(fd).Number("flags", 8)) }
+
+// Blocks reports whether one of the caller's descriptors lacks O_NONBLOCK.
+func (c *Call) Blocks(fd int) bool { return c.DescriptorFlags(fd)&unix.O_NONBLOCK == 0 }
 
 // FinishOpen ends the call with a copy of one of our descriptors, at the caller's
 // lowest free number. After an error the call still waits.

@@ -58,7 +58,7 @@ func (c *call) chdir() (int, error) {
 }
 
 func (c *call) fchdir() (int, error) {
-	p, _, err := c.placeOfDescriptor(c.Int(0))
+	p, err := c.placeOfDescriptor(c.Int(0))
 	if errors.Is(err, errNotOurs) {
 		return c.leaveFor(c.DescriptorPath(c.Int(0)))
 	}

@@ -52,6 +52,7 @@ func (c *call) giveDevice(d *device, port, flags int) (int, error) {
 	}
 	// From here on, a failure leaves a pipe that nobody reads: a closed file.
 	c.devices[d.inode] = d
+	c.anyOpened = true
 	theirs, err := umadsock.Reopen(d.pipe, unix.O_RDWR|flags&unix.O_NONBLOCK)
 	if err != nil {
 		return 0, err
@@ -108,20 +109,29 @@ func (d *device) wakePollers() {
 	_, _ = unix.Write(d.pipe, []byte{0}) // fails only if the file has been closed
 }
 
-// deviceByLink takes the target of a descriptor's link in /proc, and may return nil.
-func (s *server) deviceByLink(link string) *device {
+// deviceAt returns the device behind one of the caller's descriptors, or nil. link
+// is the target of the descriptor's link in /proc.
+func (c *call) deviceAt(fd int, link string) *device {
 	rest, ok := strings.CutPrefix(link, "pipe:[")
 	if !ok {
 		return nil
 	}
 	inode, _ := strconv.ParseUint(strings.TrimSuffix(rest, "]"), 10, 64) // no pipe has inode 0
-	return s.devices[inode]
+	d := c.devices[inode]
+	if d == nil {
+		return nil
+	}
+	// A server under the filter holds the same pipe, but each end by itself.
+	if d.node.conn.Dependent && c.DescriptorFlags(fd)&unix.O_ACCMODE != unix.O_RDWR {
+		return nil
+	}
+	return d
 }
 
 // device returns the device that a call's first argument names.
 func (c *call) device() (*device, error) {
-	link, _ := os.Readlink(c.DescriptorPath(c.Int(0))) // the kernel will report a bad descriptor
-	d := c.deviceByLink(link)
+	fd := c.Int(0)
+	d := c.deviceAt(fd, c.DescriptorLink(fd))
 	if d == nil {
 		return nil, errNotOurs
 	}

@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"encoding/binary"
-	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -13,17 +12,19 @@ import (
 // getdents lists a folder of the node. The size of its stand-in counts the entries
 // that have been given.
 func (c *call) getdents() (int, error) {
-	p, link, err := c.placeOfDescriptor(c.Int(0))
-	if errors.Is(err, errNotOurs) && hostfiles.HasAdditions(link) {
-		return c.listAdditions(link)
+	fd := c.Int(0)
+	link := c.DescriptorLink(fd)
+	if hostfiles.HasAdditions(link) {
+		return c.listAdditions(fd, link)
 	}
+	p, err := c.placeOfLink(fd, link)
 	if err != nil {
 		return 0, err
 	}
 	if !p.entry.Mode.IsDir() {
 		return 0, unix.ENOTDIR
 	}
-	standIn, err := c.reopenStandIn(c.Int(0))
+	standIn, err := c.reopenStandIn(fd)
 	if err != nil {
 		return 0, err
 	}
@@ -73,41 +74,45 @@ func dirent(name string, e *hostfiles.Entry) []byte {
 	return b
 }
 
-// listing is a folder that a thread has open.
-type listing struct {
-	thread uint32
-	fd     int
-}
-
-// maxListings bounds those that are remembered, as a program may abandon one.
-const maxListings = 1024
-
-// listAdditions gives the node's entries in one of the host's folders, ahead of
-// the host's own. Since that does not move the folder's position, the next call
-// at position 0 is for the kernel.
-func (c *call) listAdditions(folder string) (int, error) {
-	key := listing{thread: c.Thread, fd: c.Int(0)}
-	if c.listed[key] || c.DescriptorInfo(key.fd).Number("pos", 10) != 0 {
-		delete(c.listed, key)
+// listAdditions gives the node's entries in one of the host's folders, after the
+// first few of the host's own. The kernel lists the rest.
+func (c *call) listAdditions(fd int, folder string) (int, error) {
+	if c.DescriptorInfo(fd).Number("pos", 10) != 0 {
 		return 0, errNotOurs
 	}
 	n, err := c.node()
 	if err != nil {
 		return 0, err
 	}
-	var records [][]byte
+	var additions [][]byte
 	for _, child := range n.files.SharedFolder(folder).Children {
 		if _, err := os.Lstat(child.Path()); err != nil {
-			records = append(records, dirent(child.Name, child))
+			additions = append(additions, dirent(child.Name, child))
 		}
 	}
-	if len(records) == 0 {
-		return 0, errNotOurs
+	first, err := c.takeFirstRecords(fd, c.Int(2))
+	if err != nil {
+		return 0, err
 	}
-	if len(c.listed) == maxListings {
-		clear(c.listed)
-	}
-	c.listed[key] = true
-	_, size, err := c.giveRecords(records)
+	_, size, err := c.giveRecords(append([][]byte{first}, additions...))
 	return size, err
+}
+
+// takeFirstRecords reads the start of one of the caller's folders, and moves its
+// position on. Since that cannot be done from outside, it puts another
+// descriptor of the folder in its place.
+func (c *call) takeFirstRecords(fd, room int) ([]byte, error) {
+	const longestRecord = 280
+	ours, err := unix.Open(c.DescriptorPath(fd), unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(ours)
+	records := make([]byte, min(longestRecord, max(room, 0)))
+	size, err := unix.Getdents(ours, records)
+	if err != nil {
+		return nil, err
+	}
+	_, err = c.GiveAt(ours, fd, c.DescriptorFlags(fd))
+	return records[:size], err
 }

@@ -45,16 +45,24 @@ func (s *server) connect(name string) (*node, error) {
 	}
 	s.makeRoom()
 	var err error
-	n.conn, err = umadsock.Dial(n.target)
+	n.conn, err = umadsock.Dial(n.target, umadsock.Waiting{Stalled: s.serveWithout, Dependent: s.mayBeUnderFilter(n.target)})
 	if err != nil {
 		return nil, err
 	}
 	s.lastNodeID++
 	n.id = s.lastNodeID
 	n.files = hostfiles.New(n.conn)
-	n.conn.Stalled = func() { s.serveWithout(n.conn.Descriptor()) }
 	s.nodes = append(s.nodes, n)
 	return n, nil
+}
+
+// mayBeUnderFilter reports whether the command may have started a target's server.
+// Only the first server is known to be older than the filter.
+func (s *server) mayBeUnderFilter(t umadsock.Target) bool {
+	if s.home == nil {
+		return false
+	}
+	return t.Bench != s.home.target.Bench || t.Control != s.home.target.Control
 }
 
 // makeRoom drops the oldest idle node, if there are too many.

@@ -105,6 +105,7 @@ func (c *call) openStandIn(p place, text string, access, flags int) (int, error)
 		return 0, err
 	}
 	defer unix.Close(theirs)
+	c.anyOpened = true
 	return c.finishOpen(theirs, flags)
 }
 
@@ -121,7 +122,7 @@ func parseStandInLink(link string) (entryKey, bool) {
 // rewind comes before a seek to the start of a file, or a read there. As in
 // sysfs, that is when a file's text is made anew, and a folder is listed again.
 func (c *call) rewind() (int, error) {
-	p, _, err := c.placeOfDescriptor(c.Int(0))
+	p, err := c.placeOfDescriptor(c.Int(0))
 	if err != nil {
 		return 0, err
 	}

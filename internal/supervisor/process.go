@@ -2,11 +2,9 @@ package supervisor
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
@@ -184,7 +182,7 @@ func (t *processTree) endChildren() {
 			t.asked[pid] = true
 			signalProcess(pid, unix.SIGTERM)
 			// opensm handles SIGCONT too, so a needless one could fail a call of its way out with EINTR.
-			if isStopped(pid) {
+			if seccomp.IsStopped(pid) {
 				signalProcess(pid, unix.SIGCONT)
 			}
 		}
@@ -205,9 +203,4 @@ func children() []int {
 		}
 	}
 	return pids
-}
-
-func isStopped(pid int) bool {
-	state := seccomp.ReadFields(fmt.Sprintf("/proc/%d/status", pid)).Text("State")
-	return strings.HasPrefix(state, "T")
 }

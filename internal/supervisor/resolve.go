@@ -53,9 +53,9 @@ func (c *call) resolve(n name) (place, error) {
 	case path.IsAbs(text):
 		return c.resolveAbsolute(text, followLast)
 	}
-	start, hostFolder, err := c.startOf(n.folder, text)
-	if errors.Is(err, errNotOurs) && path.IsAbs(hostFolder) && hostfiles.MayEnter(text) {
-		return c.resolveAbsolute(strings.TrimSuffix(hostFolder, "/")+"/"+text, followLast)
+	start, err := c.startOf(n.folder)
+	if errors.Is(err, errNotOurs) && hostfiles.MayEnter(text) {
+		return c.resolveFromHost(n.folder, text, followLast)
 	}
 	if err != nil {
 		return place{}, err
@@ -79,21 +79,30 @@ func (c *call) pathText(n name) (string, error) {
 }
 
 // startOf returns where a relative path starts. If that is one of the host's
-// folders it fails with errNotOurs, and gives its path if that may matter.
-func (c *call) startOf(folder int, text string) (start place, hostFolder string, err error) {
-	if folder != unix.AT_FDCWD {
-		return c.placeOfDescriptor(folder)
+// folders it fails with errNotOurs.
+func (c *call) startOf(folder int) (place, error) {
+	if folder == unix.AT_FDCWD {
+		return c.virtualCWD()
 	}
-	start, err = c.virtualCWD()
-	if errors.Is(err, errNotOurs) && hostfiles.MayEnter(text) {
-		hostFolder, _ = os.Readlink(fmt.Sprintf("/proc/%d/cwd", c.Thread)) // a process that has gone has none
+	return c.placeOfDescriptor(folder)
+}
+
+// resolveFromHost follows a relative path that starts in one of the host's folders.
+func (c *call) resolveFromHost(folder int, text string, followLast bool) (place, error) {
+	link := c.DescriptorPath(folder)
+	if folder == unix.AT_FDCWD {
+		link = fmt.Sprintf("/proc/%d/cwd", c.Thread)
 	}
-	return start, hostFolder, err
+	start, _ := os.Readlink(link) // the kernel will report a bad descriptor
+	if !path.IsAbs(start) {
+		return place{}, errNotOurs
+	}
+	return c.resolveAbsolute(strings.TrimSuffix(start, "/")+"/"+text, followLast)
 }
 
 func (c *call) resolveAbsolute(text string, followLast bool) (place, error) {
 	if fd, rest, ok := cutDescriptorPath(text); ok && (followLast || rest != "") {
-		start, _, err := c.placeOfDescriptor(fd)
+		start, err := c.placeOfDescriptor(fd)
 		if err != nil {
 			return place{}, err
 		}
@@ -148,20 +157,29 @@ func (p place) walk(text string, followLast, virtual bool) (place, error) {
 }
 
 // placeOfDescriptor returns the node's file that the caller has open. For any
-// other it fails with errNotOurs, and gives the target of its link in /proc.
-func (c *call) placeOfDescriptor(fd int) (p place, link string, err error) {
-	link, _ = os.Readlink(c.DescriptorPath(fd)) // the kernel will report a bad descriptor
-	if d := c.deviceByLink(link); d != nil && d.entry != nil {
-		p = place{node: d.node, entry: d.entry}
-	} else if key, ok := parseStandInLink(link); ok {
-		p, err = c.placeOfKey(key)
-	} else {
-		return place{}, link, errNotOurs
+// other it fails with errNotOurs.
+func (c *call) placeOfDescriptor(fd int) (place, error) {
+	// Looking in /proc is a third of the work on a stat.
+	if !c.anyOpened {
+		return place{}, errNotOurs
 	}
-	if c.stalled {
-		return place{}, link, errBlocks
+	return c.placeOfLink(fd, c.DescriptorLink(fd))
+}
+
+// placeOfLink is placeOfDescriptor for a descriptor whose link in /proc has been read.
+func (c *call) placeOfLink(fd int, link string) (place, error) {
+	d := c.deviceAt(fd, link)
+	isDevice := d != nil && d.entry != nil
+	key, isStandIn := parseStandInLink(link)
+	switch {
+	case !isDevice && !isStandIn:
+		return place{}, errNotOurs
+	case c.stalled:
+		return place{}, errBlocks
+	case isDevice:
+		return place{node: d.node, entry: d.entry}, nil
 	}
-	return p, link, err
+	return c.placeOfKey(key)
 }
 
 // entryKey names an entry in a number: its node's ID, then its index.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -32,9 +33,9 @@ type server struct {
 	// stalled says that a node's server is slow to reply, so calls that need one must wait.
 	stalled bool
 
-	sysfsStat     unix.Stat_t      // of /sys, as a pattern for the node's files
-	anyVirtualCWD bool             // some process has changed into a folder of a node
-	listed        map[listing]bool // the host's folders whose additions have been given
+	sysfsStat     unix.Stat_t // of /sys, as a pattern for the node's files
+	anyOpened     bool        // some process has opened a file or folder of a node
+	anyVirtualCWD bool        // some process has changed into a folder of a node
 	warnedMemory  bool
 
 	leasing, leasesSuspended atomic.Bool
@@ -47,6 +48,8 @@ type call struct {
 
 	// For one that is parked.
 	triedAt time.Time
+	// metStall says that it was last tried while a reply was overdue.
+	metStall bool
 	// readEnd is that of the pipe which it waits to read, or nil.
 	readEnd *os.File
 }
@@ -60,12 +63,12 @@ var (
 
 func newServer(homeName string, control *channel) (*server, error) {
 	s := &server{
-		rules:   allRules(),
-		control: control,
-		failed:  make(chan error, 1),
-		done:    make(chan struct{}),
-		devices: map[uint64]*device{},
-		listed:  map[listing]bool{},
+		listener: noListener,
+		rules:    allRules(),
+		control:  control,
+		failed:   make(chan error, 1),
+		done:     make(chan struct{}),
+		devices:  map[uint64]*device{},
 	}
 	if unix.Stat("/sys", &s.sysfsStat) != nil {
 		s.sysfsStat = unix.Stat_t{} // a container may have none
@@ -145,7 +148,7 @@ func (s *server) poll(wait bool) int16 {
 func (s *server) pollTimeout(wait bool) int {
 	const forever = -1
 	switch {
-	case !wait:
+	case !wait, slices.ContainsFunc(s.parked, (*call).isDue):
 		return 0
 	case len(s.parked) > 0:
 		return int(retryInterval.Milliseconds())
@@ -170,6 +173,7 @@ func (c *call) answer() {
 	switch {
 	case errors.Is(err, errBlocks):
 		c.triedAt = time.Now()
+		c.metStall = c.stalled
 		c.parked = append(c.parked, c)
 		return
 	case errors.Is(err, errNotOurs):
@@ -186,13 +190,21 @@ func (c *call) stopWaiting() {
 	}
 }
 
+// isDue reports whether a parked call is worth another try.
+func (c *call) isDue() bool {
+	if c.metStall && !c.stalled {
+		return true
+	}
+	return time.Since(c.triedAt) >= retryInterval
+}
+
 // retryParked finishes the parked calls that can, or that a signal interrupts.
 func (s *server) retryParked() {
 	parked := s.parked
 	s.parked = nil
 	for _, c := range parked {
 		switch {
-		case time.Since(c.triedAt) < retryInterval:
+		case !c.isDue():
 			s.parked = append(s.parked, c)
 		case !c.Alive(), c.Interrupt():
 			c.stopWaiting()
@@ -203,7 +215,8 @@ func (s *server) retryParked() {
 }
 
 // serveWithout answers the calls that need no node until a connection has a reply.
-// So a bench that is stopped holds up only those who use it.
+// So a bench that is stopped holds up only those who use it, and one that runs
+// under the filter can work on its reply.
 func (s *server) serveWithout(connection int) {
 	s.stalled = true
 	defer func() { s.stalled = false }()

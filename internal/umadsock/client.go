@@ -13,17 +13,26 @@ import (
 	"github.com/smad/smad/internal/seccomp"
 )
 
-// stallTime is how long a reply may take before Conn.Stalled is called.
+// stallTime is how long a reply may take before Waiting.Stalled is called.
 const stallTime = 200 * time.Millisecond
+
+// Waiting says what a client does while it waits for the server.
+type Waiting struct {
+	// Stalled, if set, is called while a reply is overdue. It must make no
+	// request, and should return once the socket polls readable.
+	Stalled func(socket int)
+	// Dependent says that the server may be under the client's own filter, so that
+	// its calls wait for the client. Then every reply is overdue at once, and there
+	// are no leases. It needs Stalled.
+	Dependent bool
+}
 
 // Conn is a connection to a node. Its calls block, and fail with the errno that
 // the kernel would give: EIO once the server has gone. A port is named by the N
 // in umadN. It is not safe for concurrent use.
 type Conn struct {
 	Identity
-	// Stalled, if set, is called while a reply is overdue. It must make no
-	// request, and should return once Descriptor polls readable.
-	Stalled func()
+	Waiting
 
 	fd     int
 	in     *bufio.Reader
@@ -39,13 +48,10 @@ func (c *Conn) Descriptor() int { return c.fd }
 // Break makes all further requests fail.
 func (c *Conn) Break() { c.broken = true }
 
-// Broken reports whether the server has gone.
-func (c *Conn) Broken() bool { return c.broken }
-
 // Close returns once the server has let go of what the files held, so that the
 // next client finds it free.
 func (c *Conn) Close() {
-	c.Stalled = nil
+	c.Waiting = Waiting{}
 	if unix.Shutdown(c.fd, unix.SHUT_WR) == nil && !c.broken {
 		_, _ = io.Copy(io.Discard, c.in) // an error is an end too
 	}
@@ -58,8 +64,12 @@ type connReader struct{ conn *Conn }
 
 func (r connReader) Read(b []byte) (int, error) {
 	c := r.conn
+	flags := 0
+	if c.Dependent {
+		flags = unix.MSG_DONTWAIT
+	}
 	for {
-		n, err := unix.Read(c.fd, b)
+		n, _, err := unix.Recvfrom(c.fd, b, flags)
 		switch {
 		case n > 0:
 			return n, nil
@@ -67,7 +77,7 @@ func (r connReader) Read(b []byte) (int, error) {
 			return 0, io.EOF
 		case errors.Is(err, unix.EAGAIN):
 			if c.Stalled != nil && !c.leases.active {
-				c.Stalled()
+				c.Stalled(c.fd)
 			}
 		case !errors.Is(err, unix.EINTR):
 			return 0, err

@@ -51,12 +51,12 @@ func (r refusal) Error() string { return r.reason }
 func (r refusal) Unwrap() error { return r.errno }
 
 // Dial connects to a node.
-func Dial(t Target) (*Conn, error) {
+func Dial(t Target, w Waiting) (*Conn, error) {
 	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, os.NewSyscallError("socket", err)
 	}
-	c := &Conn{fd: fd, files: map[uint16]bool{}}
+	c := &Conn{Waiting: w, fd: fd, files: map[uint16]bool{}}
 	c.in = bufio.NewReader(connReader{c})
 	if err := c.connect(t); err != nil {
 		_ = unix.Close(fd)
@@ -82,6 +82,10 @@ func (c *Conn) connect(t Target) error {
 	if !sock.Admits(owner, os.Geteuid()) {
 		return refusal{reason: fmt.Sprintf("the %s %s belongs to user %d", t.Server(), t.place(), owner), errno: unix.EACCES}
 	}
+	timeout := unix.NsecToTimeval(stallTime.Nanoseconds())
+	if err := unix.SetsockoptTimeval(c.fd, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &timeout); err != nil {
+		return os.NewSyscallError("setsockopt", err)
+	}
 	if t.Bench == "" {
 		if err := c.leaveControlProtocol(); err != nil {
 			return refusal{reason: fmt.Sprintf("the socket %s offers no port: %v", t.Control, err), errno: unix.ENODEV}
@@ -91,9 +95,10 @@ func (c *Conn) connect(t Target) error {
 		return err
 	}
 	// A lease would let the server act for the programs of another user.
-	c.Leases = c.Leases && owner == os.Geteuid()
-	timeout := unix.NsecToTimeval(stallTime.Nanoseconds())
-	return unix.SetsockoptTimeval(c.fd, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &timeout)
+	if owner != os.Geteuid() || c.Dependent {
+		c.Leases = false
+	}
+	return nil
 }
 
 // leaveControlProtocol asks a control socket to hand the connection to a Server.

@@ -39,7 +39,7 @@ func start(t testing.TB) rig {
 
 func (r rig) connect() *umadsock.Conn {
 	r.Helper()
-	conn, err := umadsock.Dial(umadsock.Target{Bench: r.name, Node: "H"})
+	conn, err := umadsock.Dial(umadsock.Target{Bench: r.name, Node: "H"}, umadsock.Waiting{})
 	peertest.Must(r, err)
 	r.Cleanup(conn.Close)
 	return conn

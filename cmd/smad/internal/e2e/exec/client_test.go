@@ -3,8 +3,10 @@ package exec_test
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"runtime"
 	"strconv"
 	"strings"
@@ -143,21 +145,31 @@ func TestBlockingReadWaitsForItsReply(t *testing.T) {
 	wantNeighbour(t, fd)
 }
 
+// startRead returns once a thread of its own waits in a read.
+func startRead(t *testing.T, fd int) (thread int, result <-chan error) {
+	threads := make(chan int)
+	results := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		threads <- unix.Gettid()
+		_, err := unix.Read(fd, make([]byte, packetSize))
+		results <- err
+	}()
+	thread = <-threads
+	peertest.Eventually(t, "the read to wait", func() bool {
+		call, _ := os.ReadFile(fmt.Sprintf("/proc/self/task/%d/syscall", thread))
+		return strings.HasPrefix(string(call), fmt.Sprintf("%d %#x ", unix.SYS_READ, fd))
+	})
+	return thread, results
+}
+
 // The runtime stops the world with signals, which a blocked read must survive.
 func TestSignalRestartsABlockedRead(t *testing.T) {
 	if outside(t) {
 		return
 	}
 	fd := openAgent(t, 0)
-	thread := make(chan int)
-	result := make(chan error)
-	go func() {
-		runtime.LockOSThread()
-		thread <- unix.Gettid()
-		_, err := unix.Read(fd, make([]byte, packetSize))
-		result <- err
-	}()
-	reader := <-thread
+	reader, result := startRead(t, fd)
 	for range 30 {
 		peertest.Must(t, unix.Tgkill(os.Getpid(), reader, syscall.SIGURG))
 		time.Sleep(10 * time.Millisecond)
@@ -319,4 +331,61 @@ func TestSysfsShowsASetOnceItsReplyIsRead(t *testing.T) {
 	if key, err := os.ReadFile("/sys/class/infiniband/smad0/ports/1/pkeys/1"); string(key) != "0x8007\n" {
 		t.Errorf("P_Key 1 is %q, %v", key, err)
 	}
+}
+
+func TestAProcessStopsWhileOneOfItsThreadsWaitsInARead(t *testing.T) {
+	if !isClient() {
+		p := peertest.Start(t, clientCommand(smallFabric(t)))
+		smad := p.Cmd.Process.Pid
+		client := printedPID(t, p, "reading")
+		peertest.Must(t, unix.Kill(client, unix.SIGSTOP))
+		peertest.Eventually(t, "smad exec to stop", func() bool { return processState(smad) == "T" })
+		peertest.Must(t, unix.Kill(client, unix.SIGCONT))
+		wantStatus(t, p, 0)
+		wantCount(t, p.Output(), "--- PASS", 1)
+		return
+	}
+	continued := make(chan os.Signal, 1)
+	signal.Notify(continued, unix.SIGCONT)
+	fd := openAgent(t, 0)
+	_, result := startRead(t, fd)
+	fmt.Println("reading", os.Getpid())
+	<-continued
+	askNeighbour(t, fd)
+	peertest.Must(t, <-result)
+}
+
+// A listing that is given up must not change the next, and one may move between threads.
+func TestTheHostsFoldersListEachAdditionOnce(t *testing.T) {
+	if outside(t) {
+		return
+	}
+	for _, calls := range []int{1, 1, 1000} {
+		fd, err := unix.Open("/dev", unix.O_RDONLY, 0)
+		peertest.Must(t, err)
+		var names []string
+		for range calls {
+			records := listOnANewThread(t, fd)
+			if len(records) == 0 {
+				break
+			}
+			_, _, names = unix.ParseDirent(records, -1, names)
+		}
+		peertest.Must(t, unix.Close(fd))
+		wantCount(t, strings.Join(names, "\n"), "(?m)^infiniband$", 1)
+	}
+}
+
+func listOnANewThread(t *testing.T, fd int) []byte {
+	records := make([]byte, 4096)
+	var size int
+	result := make(chan error)
+	go func() {
+		runtime.LockOSThread() // for good, so that the thread ends
+		var err error
+		size, err = unix.Getdents(fd, records)
+		result <- err
+	}()
+	peertest.Must(t, <-result)
+	return records[:size]
 }

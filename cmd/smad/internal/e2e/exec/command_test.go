@@ -189,3 +189,17 @@ func wantNothingLeft(t *testing.T, dir string) {
 		t.Errorf("left behind: %v", left)
 	}
 }
+
+// The inner bench and the daemon are under the filter of the supervisor that asks them.
+func TestAJobMayStartItsOwnServers(t *testing.T) {
+	t.Parallel()
+	peertest.Need(t, "smpquery", "ibnetdiscover")
+	const script = `
+IBSIM_SOCKNAME= "$0" sim --node H2 fabric.topo -- sh -c 'ibnetdiscover | grep -c ^Ca; cat /sys/class/infiniband/*/node_desc'
+IBSIM_SOCKNAME= "$0" sim --fabric=opa fabric.topo -- ls /sys/class/infiniband
+"$0" run --config chip/smad.toml 2>/dev/null &
+until "$0" ctl --socket chip/ctl.sock status >/dev/null 2>&1; do sleep 0.01; done
+"$0" exec --socket chip/ctl.sock -- smpquery -t 20000 -D nodedesc 0`
+	out := succeed(t, oneLine(t, script, "--external=L1=chip"))
+	wantCount(t, out, `^8\nH2\nhfi1_0\nNode Description:\.+L1\n$`, 1)
+}

@@ -24,6 +24,9 @@ import (
 // once more under smad exec, with smad's path in clientVariable.
 const clientVariable = "SMAD_TEST_CLIENT"
 
+// The main thread runs no test, so that a test knows that its threads are others.
+func init() { runtime.LockOSThread() }
+
 func TestMain(m *testing.M) {
 	if isClient() {
 		m.Run()
