@@ -20,9 +20,9 @@ import (
 )
 
 // How many requests are in flight by default. Real links have no flow control for
-// SMPs, so opensm keeps to four. A simulator loses none.
+// SMPs, so ibdiagnet keeps to eight. A simulator loses none.
 const (
-	outstandingOnUmad  = 4
+	outstandingOnUmad  = 8
 	outstandingOnIBSim = 32
 )
 
@@ -44,7 +44,7 @@ func (f *clientFlags) addTo(command *cobra.Command) {
 	flags.Uint8VarP(&f.port, "Port", "P", 0, "the adapter's `port` (default the first that is Active)")
 	flags.StringVarP(&f.mkey, "m_key", "y", "", "the fabric's M_Key, a `number`")
 	flags.Uint32VarP(&f.timeoutMS, "timeout", "t", uint32(madclient.DefaultTimeout.Milliseconds()), "how many `milliseconds` each of three tries waits")
-	flags.IntVar(&f.outstanding, "outstanding_smps", 0, "how many `requests` are in flight (default 4, or 32 with --ibsim)")
+	flags.IntVar(&f.outstanding, "outstanding_smps", 0, "how many `requests` are in flight (default 8, or 32 with --ibsim)")
 }
 
 // connect uses the key of the flags.

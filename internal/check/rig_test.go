@@ -56,13 +56,15 @@ type benchWire struct {
 	sent map[uint32]attrs.MAD
 }
 
-func (w *benchWire) Send(to attrs.LID, m attrs.MAD, _ time.Duration) error {
+func (w *benchWire) Send(departures []madclient.Departure) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.sent[uint32(m.TID())] = slices.Clone(m)
-	m = slices.Clone(m)
-	if w.flaw.request == nil || w.flaw.request(m) {
-		_ = w.host.Send(to, m) // a drop is a time-out
+	for _, d := range departures {
+		w.sent[uint32(d.MAD.TID())] = slices.Clone(d.MAD)
+		m := slices.Clone(d.MAD)
+		if w.flaw.request == nil || w.flaw.request(m) {
+			_ = w.host.Send(d.To, m) // a drop is a time-out
+		}
 	}
 	return nil
 }

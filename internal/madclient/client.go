@@ -4,9 +4,7 @@ package madclient
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -28,15 +26,21 @@ const trapRoom = 64
 
 // Wire is a port's way into a fabric. One goroutine receives, and one at a time sends.
 type Wire interface {
-	// Send transmits a MAD, or drops it. It does not block. A response is awaited
-	// for the timeout, if that is not 0.
-	Send(to attrs.LID, m attrs.MAD, timeout time.Duration) error
+	// Send transmits each MAD, or drops it. It does not block.
+	Send([]Departure) error
 	// Receive waits for the next MAD, which is good until the next call.
 	Receive() (Arrival, error)
 	// TakeTraps asks for the traps that are sent to this port, until Close.
 	TakeTraps() error
 	// Close ends a Receive that waits.
 	Close() error
+}
+
+// Departure is what a Wire sends.
+type Departure struct {
+	MAD     attrs.MAD
+	To      attrs.LID
+	Timeout time.Duration // for which a response is awaited; 0 for none
 }
 
 // Arrival is what a Wire receives.
@@ -51,7 +55,7 @@ type Arrival struct {
 type Options struct {
 	MKey        attrs.MKey
 	Timeout     time.Duration // of each try
-	Outstanding int           // how many requests DoAll keeps in flight
+	Outstanding int           // the most requests in flight
 }
 
 // Client matches replies to requests, and retries. It is safe for concurrent use.
@@ -64,6 +68,7 @@ type Client struct {
 	mu      sync.Mutex
 	lastTID uint32
 	pending map[uint32]*call // by the lower half of the TID, since the upper is the transport's
+	unsent  []Departure
 	broken  error
 }
 
@@ -131,50 +136,9 @@ func (c *Client) Do(ctx context.Context, request Request) Reply {
 // Start sends a request and does not wait. After cancel it is no longer retried.
 func (c *Client) Start(request Request) (replies <-chan Reply, cancel func()) {
 	done := make(chan Reply, 1)
-	started := c.start(request, func(reply Reply) { done <- reply })
+	started := c.queue(request, func(reply Reply) { done <- reply })
+	c.flush()
 	return done, func() { c.cancel(started) }
-}
-
-// Job is a request, and what to do with its reply.
-type Job struct {
-	Request Request
-	Done    func(Reply)
-}
-
-// DoAll keeps several jobs in flight, and calls their Done functions on the
-// caller's goroutine. It takes the next job only when there is room for it, so
-// that job can depend on replies that have come. It fails only if the wire does
-// or ctx ends.
-func (c *Client) DoAll(ctx context.Context, jobs iter.Seq[Job]) error {
-	type ending struct {
-		done  func(Reply)
-		reply Reply
-	}
-	endings := make(chan ending, c.options.Outstanding)
-	inFlight := 0
-	waitUntil := func(most int) error {
-		for inFlight > most {
-			select {
-			case <-ctx.Done():
-				return ctx.Err()
-			case e := <-endings:
-				if e.reply.Err != nil && !errors.Is(e.reply.Err, ErrNoReply) {
-					return e.reply.Err
-				}
-				inFlight--
-				e.done(e.reply)
-			}
-		}
-		return nil
-	}
-	for job := range jobs {
-		c.start(job.Request, func(reply Reply) { endings <- ending{done: job.Done, reply: reply} })
-		inFlight++
-		if err := waitUntil(c.options.Outstanding - 1); err != nil {
-			return err
-		}
-	}
-	return waitUntil(0)
 }
 
 // Traps returns the traps that reach the local port from now on.
@@ -191,10 +155,11 @@ func (c *Client) Repress(trap Arrival, key attrs.MKey) error {
 	m.SetMKey(key)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.wire.Send(trap.From, m, 0)
+	return c.wire.Send([]Departure{{MAD: m, To: trap.From}})
 }
 
-func (c *Client) start(request Request, finish func(Reply)) *call {
+// queue starts a call, whose request leaves at the next flush.
+func (c *Client) queue(request Request, finish func(Reply)) *call {
 	started := &call{request: request, finish: finish, triesLeft: tries}
 	if request.Once {
 		started.triesLeft = 1
@@ -205,7 +170,7 @@ func (c *Client) start(request Request, finish func(Reply)) *call {
 	return started
 }
 
-// try sends a request under a new TID, since the kernel refuses one that it still waits for.
+// try queues a request under a new TID, since the kernel refuses one that it still waits for.
 func (c *Client) try(call *call) {
 	if c.broken != nil {
 		call.finish(Reply{Err: c.broken})
@@ -224,7 +189,22 @@ func (c *Client) try(call *call) {
 	c.pending[tid] = call
 
 	call.request.MAD.SetTID(uint64(tid))
-	if err := c.wire.Send(call.request.LID, call.request.MAD, c.options.Timeout); err != nil {
+	c.unsent = append(c.unsent, Departure{MAD: call.request.MAD, To: call.request.LID, Timeout: c.options.Timeout})
+}
+
+func (c *Client) flush() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.sendUnsent()
+}
+
+func (c *Client) sendUnsent() {
+	if len(c.unsent) == 0 {
+		return
+	}
+	err := c.wire.Send(c.unsent)
+	c.unsent = c.unsent[:0]
+	if err != nil {
 		c.breakDown(err)
 	}
 }
@@ -251,6 +231,7 @@ func (c *Client) timeOut(tid uint32) {
 	case call == nil:
 	case call.triesLeft > 0:
 		c.try(call)
+		c.sendUnsent()
 	default:
 		call.finish(Reply{Err: ErrNoReply})
 	}

@@ -172,7 +172,16 @@ func (s *ibsim) call(kind uint32, payload []byte, patience time.Duration) ([]byt
 	return message.Payload[:], nil
 }
 
-func (s *ibsim) Send(to attrs.LID, m attrs.MAD, _ time.Duration) error {
+func (s *ibsim) Send(departures []Departure) error {
+	for _, d := range departures {
+		if err := s.send(d.To, d.MAD); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *ibsim) send(to attrs.LID, m attrs.MAD) error {
 	if m.BaseVersion() != attrs.VersionIB {
 		return errors.New("ibsim's protocol cannot carry Omni-Path: use smad exec")
 	}

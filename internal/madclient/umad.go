@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -21,12 +21,15 @@ import (
 // umad is a Wire through the kernel's MAD layer.
 type umad struct {
 	file      *os.File
+	raw       syscall.RawConn
 	fd        int
 	agents    [2]uint32 // for each QP
 	hasTraps  bool
 	pkeyIndex uint16
-	out       []byte
-	in        [umadfile.HeaderSize + attrs.MaxMADSize]byte
+
+	out     []byte   // the messages of a Send, end to end
+	in      [][]byte // the buffers of a read
+	arrived [][]byte // the messages in those that Receive has not returned yet
 }
 
 // OpenUmad opens a port of an adapter. An empty device or port 0 stands for any.
@@ -44,6 +47,12 @@ func OpenUmad(device string, port attrs.PortNum) (Wire, error) {
 		file:      os.NewFile(uintptr(fd), chosen.Path),
 		fd:        fd,
 		pkeyIndex: managementPKeyIndex(chosen),
+		in:        newBuffers(readAtOnce, attrs.MADSize),
+	}
+	u.raw, err = u.file.SyscallConn()
+	if err != nil {
+		_ = u.Close()
+		return nil, err
 	}
 	for qp := range u.agents {
 		u.agents[qp], err = umadfile.Register(fd, umadfile.Registration{QP: attrs.QP(qp)})
@@ -110,47 +119,6 @@ func managementPKeyIndex(f umadfile.File) uint16 {
 		}
 	}
 	return limited
-}
-
-func (u *umad) Send(to attrs.LID, m attrs.MAD, timeout time.Duration) error {
-	var qp attrs.QP
-	if !m.Class().IsSMP() {
-		qp = 1
-	}
-	var header umadfile.Header
-	header.Set(umadfile.Address{
-		Agent:     u.agents[qp],
-		TimeoutMS: uint32(timeout.Milliseconds()),
-		QP:        qp,
-		LID:       to,
-		PKeyIndex: u.pkeyIndex,
-	})
-	u.out = append(u.out[:0], header[:]...)
-	u.out = append(u.out, m...)
-	err := writeOrDrop(u.file, u.out)
-	// The kernel refuses what cannot leave this port, such as a directed route
-	// that starts at another. That costs only this request.
-	if errors.Is(err, unix.EINVAL) {
-		return nil
-	}
-	return err
-}
-
-func (u *umad) Receive() (Arrival, error) {
-	for {
-		n, err := readWhenReady(u.file, u.in[:])
-		if err != nil {
-			return Arrival{}, err
-		}
-		if n >= umadfile.HeaderSize+attrs.HeaderSize {
-			header := (*umadfile.Header)(u.in[:])
-			return Arrival{
-				MAD:        u.in[umadfile.HeaderSize:n],
-				From:       header.LID(),
-				Unanswered: header.Status() != 0,
-			}, nil
-		}
-	}
 }
 
 func (u *umad) TakeTraps() error {

@@ -106,18 +106,16 @@ func (r *reader) readCounters(ctx context.Context, nodes []*node) error {
 	if err != nil {
 		return err
 	}
-	return r.AskAll(ctx, func(ask func(survey.Question)) {
-		for _, n := range nodes {
-			for number := range n.Info.Ports() {
-				mask, hasAgent := capabilities[n.EndPort(number)]
-				if !hasAgent || !n.Info.HasLink(number) {
-					continue
-				}
-				narrow, wide := chooseFields(mask)
-				ask(r.countersQuestion(n, number, survey.IDPortCounters, narrow))
-				if wide != nil {
-					ask(r.countersQuestion(n, number, survey.IDPortCountersExtended, wide))
-				}
+	return survey.AskInTurn(ctx, r.Asker, nodes, func(n *node, ask func(survey.Question)) {
+		for number := range n.Info.Ports() {
+			mask, hasAgent := capabilities[n.EndPort(number)]
+			if !hasAgent || !n.Info.HasLink(number) {
+				continue
+			}
+			narrow, wide := chooseFields(mask)
+			ask(r.countersQuestion(n, number, survey.IDPortCounters, narrow))
+			if wide != nil {
+				ask(r.countersQuestion(n, number, survey.IDPortCountersExtended, wide))
 			}
 		}
 	})

@@ -73,14 +73,12 @@ func Take(ctx context.Context, client *madclient.Client, fabric *survey.Fabric, 
 
 func (r *reader) readSettings(ctx context.Context, nodes []*node) error {
 	hasRoom := r.tableBytes < maxTableBytes
-	err := r.AskAll(ctx, func(ask func(survey.Question)) {
-		for _, n := range nodes {
-			r.askOptionalSettings(n, ask)
-			if hasRoom {
-				r.askTables(n, ask)
-			} else {
-				r.noteGap(n.Node, fmt.Errorf("the fabric has more than %d MiB of tables", maxTableBytes>>20))
-			}
+	err := survey.AskInTurn(ctx, r.Asker, nodes, func(n *node, ask func(survey.Question)) {
+		r.askOptionalSettings(n, ask)
+		if hasRoom {
+			r.askTables(n, ask)
+		} else {
+			r.noteGap(n.Node, fmt.Errorf("the fabric has more than %d MiB of tables", maxTableBytes>>20))
 		}
 	})
 	for _, n := range nodes {

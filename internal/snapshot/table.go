@@ -35,18 +35,24 @@ func (r *reader) askTables(n *node, ask func(survey.Question)) {
 			isRead: make([]bool, (wanted+blockSize-1)/blockSize),
 		}
 		n.tables = append(n.tables, t)
+		failed := func(f *survey.Failure) {
+			t.failed = true
+			r.noteGap(n.Node, f)
+		}
 		for block := 0; block < len(t.isRead) && !t.failed; block++ {
-			q := r.question(n, r.blockRequest(port, name, uint32(block)), func(attribute []byte) {
-				copy(t.data[block*blockSize:], attribute)
-				t.isRead[block] = true
+			ask(survey.Question{
+				Node:     n.Node,
+				Request:  r.blockRequest(port, name, uint32(block)),
+				Answered: func(attribute []byte) { t.store(block, attribute) },
+				Failed:   failed,
 			})
-			q.Failed = func(f *survey.Failure) {
-				t.failed = true
-				r.noteGap(n.Node, f)
-			}
-			ask(q)
 		}
 	}
+}
+
+func (t *table) store(block int, attribute []byte) {
+	copy(t.data[block*blockSize:], attribute)
+	t.isRead[block] = true
 }
 
 // usedBytes returns how much of a table has any effect, in whole blocks.

@@ -3,8 +3,6 @@ package supervisor
 import (
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/smad/smad/internal/umadsock"
 )
 
@@ -30,15 +28,18 @@ func (s *server) answerOrLease(c *call) (next *call) {
 
 // lessee returns the connection that is worth handing a call to, or nil.
 func (c *call) lessee() *umadsock.Conn {
+	if !c.IsRead() && !c.IsWrite() {
+		return nil
+	}
 	// Parked calls would not be looked at during a lease.
-	if (c.Number != unix.SYS_READ && c.Number != unix.SYS_WRITE) || c.hasParkedRead() {
+	if c.hasParkedRead() {
 		return nil
 	}
 	d, err := c.device()
 	if err != nil || d.kind != umadsock.Umad || !d.node.conn.CanLease() {
 		return nil
 	}
-	if c.Number == unix.SYS_READ && !d.readable() {
+	if c.IsRead() && !d.readable() {
 		return nil // it may have to be parked
 	}
 	return d.node.conn

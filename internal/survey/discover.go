@@ -178,11 +178,9 @@ func (d *discovery) readNewNodes(ctx context.Context) error {
 	}
 	d.newEndPorts = nil
 	switches := slices.DeleteFunc(slices.Clone(d.newNodes), func(n *Node) bool { return !n.IsSwitch() })
-	return d.AskAll(ctx, func(ask func(Question)) {
-		for _, node := range switches {
-			for number := 1; number < len(node.Ports); number++ {
-				ask(d.portQuestion(&node.Ports[number]))
-			}
+	return AskInTurn(ctx, d.Asker, switches, func(node *Node, ask func(Question)) {
+		for number := 1; number < len(node.Ports); number++ {
+			ask(d.portQuestion(&node.Ports[number]))
 		}
 	})
 }

@@ -28,11 +28,13 @@ type strangers struct {
 	requests int
 }
 
-func (s *strangers) Send(_ attrs.LID, m attrs.MAD, _ time.Duration) error {
-	s.requests++
-	reply := s.answer(slices.Clone(m))
-	if len(reply) >= attrs.HeaderSize {
-		s.replies <- reply
+func (s *strangers) Send(departures []madclient.Departure) error {
+	for _, d := range departures {
+		s.requests++
+		reply := s.answer(slices.Clone(d.MAD))
+		if len(reply) >= attrs.HeaderSize {
+			s.replies <- reply
+		}
 	}
 	return nil
 }

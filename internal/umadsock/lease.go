@@ -1,7 +1,6 @@
 package umadsock
 
 import (
-	"errors"
 	"sync/atomic"
 	"time"
 
@@ -18,9 +17,6 @@ const (
 	leaseTime  = 100 * time.Millisecond
 	leaseCalls = 4096
 )
-
-// leaseMessage is the longest write that a lease takes. Longer ones are rare.
-const leaseMessage = 4096
 
 // Why a lease hands a call back.
 const (
@@ -41,8 +37,8 @@ type lease struct {
 	call       seccomp.Call
 	waiter     seccomp.Waiter
 	progressed atomic.Bool // a call has been answered since the last look
-	written    [leaseMessage]byte
-	read       []byte
+	vectors    [leaseBuffers]unix.RemoteIovec
+	data       []byte // of the call that is being answered
 }
 
 func (s *session) lease(firstCall []byte) ([]byte, error) {
@@ -115,68 +111,6 @@ func (l *lease) watch(pipes []unix.PollFd, ended <-chan struct{}) {
 			l.waiter.Cancel()
 		}
 	}
-}
-
-// answer finishes the call, or says why the client must.
-func (l *lease) answer() error {
-	c := &l.call
-	if c.Number != unix.SYS_READ && c.Number != unix.SYS_WRITE {
-		return errForClient
-	}
-	caller, f := l.findFile(c)
-	if f == nil {
-		return errOutOfSight
-	}
-	if f.kind != Umad {
-		return errForClient
-	}
-	if c.Number == unix.SYS_WRITE {
-		return l.answerWrite(caller, f)
-	}
-	return l.answerRead(caller, f)
-}
-
-func (l *lease) answerWrite(caller *thread, f *openFile) error {
-	c := &l.call
-	if c.Args[2] > leaseMessage {
-		return errForClient
-	}
-	data := l.written[:c.Args[2]]
-	if err := caller.peek(c, c.Args[1], data); err != nil {
-		return memoryFailure(err)
-	}
-	c.Finish(len(data), l.do(func() error { return f.Write(data) }))
-	return nil
-}
-
-func (l *lease) answerRead(caller *thread, f *openFile) error {
-	c := &l.call
-	if f.readEnd == noDescriptor && f.openReadEnd() != nil {
-		return errForClient
-	}
-	l.read = l.read[:0]
-	result := l.do(func() (err error) {
-		l.read, err = f.read(l.read, c.Args[2])
-		return err
-	})
-	if errors.Is(result, unix.EAGAIN) && c.Blocks(c.Int(0)) {
-		return errForClient
-	}
-	if err := caller.poke(c, c.Args[1], l.read); err != nil {
-		_ = l.server.provider.Do(f.unread) // if it has stopped, nothing can be read anyway
-		return memoryFailure(err)
-	}
-	c.Finish(len(l.read), result)
-	return nil
-}
-
-// memoryFailure leaves a bad address to the client, which can tell it from a
-// process that has been replaced.
-func memoryFailure(err error) error {
-	if errors.Is(err, unix.EFAULT) || errors.Is(err, unix.ESRCH) {
-		return errForClient
-	}
-	return errNoMemory
 }
 
 func (l *lease) end() {
