@@ -56,6 +56,7 @@ is CMD's; 125 if smad itself fails, 126 or 127 if CMD cannot be run.`,
 	j.declare(command.Flags())
 	command.Flags().StringVar(&control, "socket", "", "run CMD on the daemon with the control socket `CTL`: a path, or @name")
 	command.Flags().SetInterspersed(false)
+	command.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return jobResult(0, err) })
 	return command
 }
 

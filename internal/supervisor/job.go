@@ -31,8 +31,12 @@ func init() {
 			fmt.Fprintln(os.Stderr, supervisorName+" is started only by smad exec")
 			os.Exit(2)
 		}
-		supervise(j)
-		os.Exit(0)
+		// This goroutine is locked to its thread, which makes each of its waits slow.
+		go func() {
+			supervise(j)
+			os.Exit(0)
+		}()
+		select {}
 	case mountHelperName:
 		mountAndExec(os.Args[1:])
 	}

@@ -14,7 +14,6 @@ import (
 	"log/slog"
 	"os"
 	"os/exec"
-	"os/signal"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -55,8 +54,8 @@ type launcher struct {
 // is an *exec.Error.
 func Run(o Options) (status int, err error) {
 	l := &launcher{Options: o, signals: make(chan os.Signal, signalBacklog), resume: func() {}}
-	catch(l.signals, fatalSignals())
-	defer signal.Stop(l.signals)
+	catch(l.signals, endingSignals)
+	defer release(l.signals)
 	path, err := exec.LookPath(o.Command[0])
 	if err != nil {
 		return 0, err
@@ -65,6 +64,7 @@ func Run(o Options) (status int, err error) {
 		return 0, fmt.Errorf("start the supervisor: %w", err)
 	}
 	defer l.control.close()
+	catch(l.signals, quietSignals()) // this takes a while, in which the supervisor starts
 	l.warnings = newWarnings(o.Log)
 	defer l.warnings.close()
 

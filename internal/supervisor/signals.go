@@ -18,14 +18,16 @@ const signalBacklog = 64
 // jobControlSignals are passed on, and end no process.
 var jobControlSignals = []unix.Signal{unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU, unix.SIGCONT, unix.SIGWINCH}
 
-// fatalSignals returns the others that are passed on: all that one process sends
-// another, but for those that the Go runtime or the C library keeps for itself.
-func fatalSignals() []unix.Signal {
-	const firstRealTime, lastRealTime unix.Signal = 35, 64
-	signals := []unix.Signal{
-		unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGABRT, unix.SIGUSR1, unix.SIGUSR2,
-		unix.SIGALRM, unix.SIGTERM, unix.SIGVTALRM, unix.SIGIO, unix.SIGPWR,
-	}
+// endingSignals are passed on, and would end a Go program.
+var endingSignals = []unix.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGABRT, unix.SIGTERM}
+
+// quietSignals returns the others that are passed on, which a Go program ignores:
+// all that one process sends another, but for those that the Go runtime or the
+// C library keeps for itself.
+func quietSignals() []unix.Signal {
+	const firstRealTime unix.Signal = 35
+	const lastRealTime unix.Signal = 64
+	signals := []unix.Signal{unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGVTALRM, unix.SIGIO, unix.SIGPWR}
 	for sig := firstRealTime; sig <= lastRealTime; sig++ {
 		signals = append(signals, sig)
 	}
@@ -57,6 +59,16 @@ func catch(to chan<- os.Signal, signals []unix.Signal) {
 			signal.Notify(to, sig)
 		}
 	}
+}
+
+// unheard is a channel that nobody reads.
+var unheard = make(chan os.Signal, 1)
+
+// release undoes catch. The runtime takes two thread switches to let go of each
+// signal, so those stay caught for which that makes no difference.
+func release(to chan<- os.Signal) {
+	catch(unheard, quietSignals())
+	signal.Stop(to)
 }
 
 // signalAction is the kernel's struct sigaction, which is no larger on any CPU.
@@ -105,7 +117,8 @@ type groupSignals struct {
 
 func newGroupSignals() *groupSignals {
 	g := &groupSignals{incoming: make(chan os.Signal, signalBacklog), unreported: map[unix.Signal]int{}}
-	catch(g.incoming, fatalSignals())
+	catch(g.incoming, endingSignals)
+	catch(g.incoming, quietSignals())
 	catch(g.incoming, jobControlSignals)
 	return g
 }

@@ -15,6 +15,7 @@ const closeTime = time.Second
 
 // supervise is the supervisor's main function.
 func supervise(j job) {
+	_ = os.WriteFile("/proc/self/comm", []byte(supervisorName), 0) // or else top shows "exe"
 	unix.CloseOnExec(j.control)
 	control := newChannel(j.control)
 	last := runJob(j, control)

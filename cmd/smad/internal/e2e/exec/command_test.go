@@ -35,6 +35,7 @@ func TestExitStatus(t *testing.T) {
 		{[]string{"--node", "H0[3]", "true"}, execFailure, `no port 3`},
 		{[]string{"--socket", "missing.sock", "true"}, execFailure, `no daemon is running at /.*missing.sock`},
 		{[]string{"--socket", "@" + sim.Name + ":smad-ctl", "true"}, execFailure, `offers no port`},
+		{[]string{"--no-such-flag", "true"}, execFailure, "unknown flag"},
 		{nil, execFailure, "want a command"},
 	} {
 		p := peertest.Start(t, sim.Command(append([]string{smad, "exec"}, c.args...)...))
