@@ -4,7 +4,6 @@ package umadhost
 import (
 	"fmt"
 	"net"
-	"os"
 	"strings"
 	"sync"
 	"time"
@@ -48,9 +47,7 @@ func (s *Service) Close() {
 	s.listener.Close()
 	s.accepting.Wait()
 	s.server.Close()
-	for _, dir := range s.provider.managerDirs {
-		os.RemoveAll(dir)
-	}
+	s.provider.scratch.close()
 }
 
 // provider implements umadsock.Provider. The fabric's lock guards it.
@@ -58,6 +55,7 @@ type provider struct {
 	fabric      *fabric.Fabric
 	ports       map[*fabric.Port]*port
 	managerDirs map[*fabric.Node]string
+	scratch     scratch // holds them
 }
 
 func (p *provider) Do(fn func()) error {
@@ -105,7 +103,7 @@ func (p *provider) visiblePorts(name string) ([]*fabric.Port, error) {
 // long as the bench. While the disk is full there is none.
 func (p *provider) managerDir(n *fabric.Node) string {
 	if n.Info.Has(hw.OmniPath) && p.managerDirs[n] == "" {
-		if dir, err := os.MkdirTemp("", "smad-node-"); err == nil {
+		if dir, err := p.scratch.newFolder(); err == nil {
 			p.managerDirs[n] = dir
 		}
 	}

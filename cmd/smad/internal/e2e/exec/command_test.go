@@ -179,16 +179,16 @@ echo mine >/var/lib/opa-fm/smad-test
 			if _, err := os.Stat("/var/lib/opa-fm/smad-test"); err == nil {
 				t.Error("the host's directory was written")
 			}
-			wantNothingLeft(t, cmd.Dir)
+			if left := scratchFolders(cmd.Dir); left != nil {
+				t.Errorf("left behind: %v", left)
+			}
 		})
 	}
 }
 
-func wantNothingLeft(t *testing.T, dir string) {
-	t.Helper()
-	if left, _ := filepath.Glob(filepath.Join(dir, "smad-*")); left != nil {
-		t.Errorf("left behind: %v", left)
-	}
+func scratchFolders(tmpDir string) []string {
+	folders, _ := filepath.Glob(filepath.Join(tmpDir, "smad-*")) // the pattern is valid
+	return folders
 }
 
 // The inner bench and the daemon are under the filter of the supervisor that asks them.

@@ -264,3 +264,16 @@ func TestAKilledExecLeavesNothingBehind(t *testing.T) {
 		}
 	})
 }
+
+func TestAKilledOmniPathBenchLeavesNoFolder(t *testing.T) {
+	t.Parallel()
+	cmd := oneLine(t, `"$0" exec --node H1 -- true; echo ready; sleep 600`, "--fabric=opa")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	p := peertest.Start(t, cmd)
+	p.WaitFor("ready")
+	if len(scratchFolders(cmd.Dir)) == 0 {
+		t.Fatal("the bench has made no folder")
+	}
+	peertest.Must(t, unix.Kill(-p.Cmd.Process.Pid, unix.SIGKILL))
+	peertest.Eventually(t, "the folder to go", func() bool { return len(scratchFolders(cmd.Dir)) == 0 })
+}
