@@ -15,7 +15,7 @@ func init() {
 	register(
 		command{
 			usage:    `Join "node"[port] MGID [pkey=K] [qkey=K] [sl=N]`,
-			effect:   "join a multicast group through the SA, and again on ClientReregister",
+			effect:   "join a multicast group through the SA, and stay in it",
 			run:      (*call).join,
 			unlocked: true,
 		},

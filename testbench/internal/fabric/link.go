@@ -69,6 +69,9 @@ func (p *Port) Commanded(c hw.Command) {
 	if c == hw.Reregister && p.rare != nil {
 		runAll(p.rare.onReregister)
 	}
+	if c == hw.Activate {
+		p.noteActive()
+	}
 	if c.DropsLink() && p.Num != 0 {
 		p.dropLink(c)
 	}

@@ -76,6 +76,7 @@ func (p *Port) signalNeighbor(c hw.Command) {
 		if s := far.State(); s.ActiveOptimize && s.State == attrs.Armed {
 			far.Update(func(s *hw.Port) { s.Apply(hw.Activate) })
 			far.Node.Raise(hw.Event{Kind: hw.LinkActivated, Port: far.Num})
+			far.noteActive()
 		}
 	case hw.Poll:
 		far.Update(func(s *hw.Port) { s.Lose(0, stl.DownBounce) })

@@ -31,6 +31,7 @@ type rarePort struct {
 	listeners     hooks[Listener]
 	dataListeners hooks[Listener]
 	onReregister  hooks[func()]
+	onActive      hooks[func()]
 	flap          *flap
 	groups        map[attrs.GID]attrs.LID
 	managers      int
@@ -78,6 +79,15 @@ func (p *Port) SetMKey(key attrs.MKey, protect uint8, lease uint16) {
 // register with the SA again, until stop is called. fn runs before the reply
 // leaves, and what it sends leaves after that.
 func (p *Port) OnReregister(fn func()) (stop func()) { return p.extra().onReregister.add(fn) }
+
+// OnActive calls fn whenever an end port has become Active, as OnReregister does.
+func (p *Port) OnActive(fn func()) (stop func()) { return p.extra().onActive.add(fn) }
+
+func (p *Port) noteActive() {
+	if p.rare != nil && p.State().State == attrs.Active {
+		runAll(p.rare.onActive)
+	}
+}
 
 // HasManager reports whether a subnet manager holds the end port.
 func (p *Port) HasManager() bool { return p.rare != nil && p.rare.managers > 0 }

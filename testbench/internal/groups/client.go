@@ -75,7 +75,10 @@ type exchange struct {
 func newClient(p *fabric.Port) *client {
 	c := &client{port: p, memberships: map[attrs.GID]*membership{}, exchanges: map[uint64]*exchange{}}
 	p.Listen(c.receive)
+	// Linux's ipoib_event joins again on both. opa-fm drops the memberships of a
+	// port that was down, and does not ask it to register again.
 	p.OnReregister(c.rejoinAll)
+	p.OnActive(c.rejoinAll)
 	return c
 }
 

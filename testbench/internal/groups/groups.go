@@ -1,6 +1,8 @@
 // Package groups joins and leaves multicast groups as a host's software does:
-// through the manager's SA, and again whenever the manager asks its clients to
-// register anew. Everything in it runs under the fabric's lock.
+// through the manager's SA, and again whenever the port becomes Active or the
+// manager asks its clients to register anew.
+//
+// Everything in it runs under the fabric's lock.
 package groups
 
 import (

@@ -26,7 +26,8 @@ func TestOpaFMFollowsTheFabricsLife(t *testing.T) {
 	f.Ctl("Join H6 " + group)
 	verified("multicast")
 
-	f.Ctl("Power L3 off")
+	// Once opa-fm has missed H6, it drops its membership, and will not set ClientReregister.
+	f.logs(func() { f.Ctl("Power L3 off") }, sweepEnd+`\. 5 SWs, 6 HFIs`)
 	f.Ctl("Until trap 128 50s")
 	f.Ctl("Remove H7")
 	f.Ctl(`Add Hca 1 "new" [1] "L3"[2]`)
