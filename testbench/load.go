@@ -77,8 +77,9 @@ func readFabric(name string, r *bufio.Reader, o Options) (*fabric.Fabric, []topo
 	for _, warning := range t.Warnings {
 		o.Log.Warn(warning)
 	}
+	commands := t.Commands // so that the rest of t can be freed while the fabric is built
 	f, err := fabric.New(t, o.forFabric())
-	return f, t.Commands, err
+	return f, commands, err
 }
 
 func restore(name string, r io.Reader, o Options) (*fabric.Fabric, error) {

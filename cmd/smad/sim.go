@@ -9,6 +9,7 @@ import (
 	"log"
 	"math"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -169,12 +170,27 @@ func (s *simulation) load(ctx context.Context, topology string) (err error) {
 	// Loading may wait for a pipe, and has nothing to tidy up if it is interrupted.
 	stopWatching := context.AfterFunc(ctx, func() { os.Exit(loadFailure) })
 	defer stopWatching()
+	setGCPercent(loadingGCPercent)
 	s.bench, err = testbench.Load(topology, s.options)
 	if err != nil {
 		return exitError{status: loadFailure, err: err}
 	}
 	s.opened.AddFunc(s.bench.Close)
+	setGCPercent(servingGCPercent)
 	return nil
+}
+
+// Nearly all of the heap is the fabric, which stays. So collecting while it is
+// built frees little, and afterwards Go's default would let the process double.
+const (
+	loadingGCPercent = 200
+	servingGCPercent = 25
+)
+
+func setGCPercent(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
 }
 
 // listen opens the control socket and, unless the console is to, the clients' sockets.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
@@ -23,9 +24,35 @@ type Options struct {
 
 // New builds the nodes of a topology, trains their links and starts their agents.
 func New(t *topology.Topology, o Options) (*Fabric, error) {
+	isLarge := len(t.Nodes) >= largeFabric
+	if isLarge {
+		runtime.GC()
+	}
+	f, err := newHardware(t, o)
+	if err != nil {
+		return nil, err
+	}
+	if isLarge {
+		runtime.GC()
+	}
+	if err := f.start(); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// largeFabric is the number of nodes from which New collects garbage between its
+// steps. The hardware then takes the parser's memory, and the agents the topology's.
+const largeFabric = 1000
+
+func newHardware(t *topology.Topology, o Options) (*Fabric, error) {
 	f := newFabric(len(t.Nodes), o)
 	for _, spec := range t.Nodes {
-		f.enlist(f.newNodeFrom(spec))
+		n := f.newNodeFrom(spec)
+		if err := n.Info.Validate(); err != nil {
+			return nil, fmt.Errorf("%v: %q: %w", spec.At, n.ID, err)
+		}
+		f.enlist(n)
 	}
 	for name, end := range t.Aliases {
 		f.aliases[name] = f.portAt(end)
@@ -33,15 +60,20 @@ func New(t *topology.Topology, o Options) (*Fabric, error) {
 	for _, spec := range t.Nodes {
 		f.plugCables(spec)
 	}
-	for i, n := range f.Nodes {
+	return f, nil
+}
+
+// start starts the agents and the clock.
+func (f *Fabric) start() error {
+	for _, n := range f.Nodes {
 		if err := n.startAgent(); err != nil {
-			return nil, fmt.Errorf("%v: %q: %w", t.Nodes[i].At, n.ID, err)
+			return fmt.Errorf("%q: %w", n.ID, err)
 		}
 	}
-	if o.RealTime {
+	if f.options.RealTime {
 		f.useRealTime()
 	}
-	return f, nil
+	return nil
 }
 
 func newFabric(nodes int, o Options) *Fabric {

@@ -33,14 +33,11 @@ func Restore(from *saved.Fabric, o Options) (*Fabric, error) {
 		a.peer, b.peer = b, a
 	}
 	f.restoreLinks()
-	for i, n := range f.Nodes {
-		if err := n.startAgent(); err != nil {
-			return nil, fmt.Errorf("%q: %w", n.ID, err)
-		}
-		n.restoreCounters(from.Nodes[i])
+	if err := f.start(); err != nil {
+		return nil, err
 	}
-	if o.RealTime {
-		f.useRealTime()
+	for i, n := range f.Nodes {
+		n.restoreCounters(from.Nodes[i])
 	}
 	return f, nil
 }
