@@ -14,37 +14,33 @@ import (
 type Device struct {
 	info       hw.Info
 	node       hw.Node
-	ports      []port // from info.FirstPort()
+	ports      []hw.Port // from info.FirstPort()
+	tables     [][]table // by port, likewise; nil until a table is changed
 	events     []hw.Event
 	lostEvents int
-}
-
-type port struct {
-	hw.Port
-	tables []table
 }
 
 // New returns a device as it is at power-on, with no cables. Port GUIDs count
 // up from the node's, and every port is 4x NDR with a 4096-byte MTU. An
 // Omni-Path device's ports are 4x 25 Gb/s, and numbered in bits 31 and 30.
 func New(info hw.Info, guid attrs.GUID) *Device {
-	d := &Device{info: info, ports: make([]port, int(info.NumPorts)+1-int(info.FirstPort()))}
+	d := &Device{info: info, ports: make([]hw.Port, int(info.NumPorts)+1-int(info.FirstPort()))}
 	d.node.GUID = guid
 	d.node.SystemImageGUID = guid
 	d.node.DefaultMulticastPrimaryPort = attrs.NoRoute
 	d.node.DefaultMulticastNotPrimaryPort = attrs.NoRoute
 	for n := range d.info.Ports() {
 		if info.Has(hw.OmniPath) {
-			d.port(n).Port = opaPort(&d.info, n, guid)
+			*d.port(n) = opaPort(&d.info, n, guid)
 		} else {
-			d.port(n).Port = ndrPort(&d.info, n, guid)
+			*d.port(n) = ndrPort(&d.info, n, guid)
 		}
 		d.ResetPort(n)
 	}
 	return d
 }
 
-func (d *Device) port(n attrs.PortNum) *port { return &d.ports[n-d.info.FirstPort()] }
+func (d *Device) port(n attrs.PortNum) *hw.Port { return &d.ports[n-d.info.FirstPort()] }
 
 func noPort(n attrs.PortNum) error { return fmt.Errorf("no port %d", n) }
 
@@ -65,7 +61,7 @@ func (d *Device) Port(n attrs.PortNum) (hw.Port, error) {
 	if !d.info.HasPort(n) {
 		return hw.Port{}, noPort(n)
 	}
-	return d.port(n).Port, nil
+	return *d.port(n), nil
 }
 
 // SetPort implements hw.Device.
@@ -100,13 +96,13 @@ func (d *Device) UpdateNode(change func(*hw.Node)) { change(&d.node) }
 
 // UpdatePort changes an existing port from the hardware's side, as link
 // training does. It raises no event.
-func (d *Device) UpdatePort(n attrs.PortNum, change func(*hw.Port)) { change(&d.port(n).Port) }
+func (d *Device) UpdatePort(n attrs.PortNum, change func(*hw.Port)) { change(d.port(n)) }
 
 // ResetPort returns an existing port's state, settings and tables to their
 // power-on values. Its GUID, abilities and services stay.
 func (d *Device) ResetPort(n attrs.PortNum) {
+	d.forgetTables(n)
 	p := d.port(n)
-	p.tables = nil
 	p.State = attrs.Down
 	p.Phys = attrs.Polling
 	p.PKeyViolations = 0

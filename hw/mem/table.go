@@ -22,13 +22,31 @@ func (d *Device) find(t hw.Table, offset, length int) (*table, error) {
 	if err := bounds.Check(&d.info, t, offset, length); err != nil {
 		return nil, err
 	}
-	tables := d.port(t.Port).tables
+	if d.tables == nil {
+		return nil, nil
+	}
+	tables := d.tables[t.Port-d.info.FirstPort()]
 	for i := range tables {
 		if tables[i].kind == t.Kind && tables[i].index == t.Index {
 			return &tables[i], nil
 		}
 	}
 	return nil, nil
+}
+
+func (d *Device) addTable(t hw.Table) *table {
+	if d.tables == nil {
+		d.tables = make([][]table, len(d.ports))
+	}
+	tables := &d.tables[t.Port-d.info.FirstPort()]
+	*tables = append(*tables, table{kind: t.Kind, index: t.Index})
+	return &(*tables)[len(*tables)-1]
+}
+
+func (d *Device) forgetTables(n attrs.PortNum) {
+	if d.tables != nil {
+		d.tables[n-d.info.FirstPort()] = nil
+	}
 }
 
 // ReadTable implements hw.Device.
@@ -55,9 +73,7 @@ func (d *Device) WriteTable(t hw.Table, offset int, src []byte) error {
 		if d.isPowerOn(t, offset, src) {
 			return nil
 		}
-		p := d.port(t.Port)
-		p.tables = append(p.tables, table{kind: t.Kind, index: t.Index})
-		stored = &p.tables[len(p.tables)-1]
+		stored = d.addTable(t)
 	}
 	have := len(stored.data)
 	end := offset + len(src)
