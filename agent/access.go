@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/smad/smad/attrs"
@@ -57,6 +58,16 @@ type undo struct {
 	pending bool
 }
 
+func (u *undo) restores(key attrs.MKey) bool { return u.pending && u.old.key == key }
+
+// owesBack reports whether a key will be the port's again once the device works.
+func (end *endPort) owesBack(key attrs.MKey) bool {
+	if end.backlog != nil && end.backlog.undo.restores(key) {
+		return true
+	}
+	return end.congestion != nil && end.congestion.undo.restores(key)
+}
+
 // undoAccessChange gives back the key and the LID that a failed request replaced.
 // If the device fails again, the class answers Busy until Poll or a request succeeds.
 func (a *Agent) undoAccessChange(r *request) {
@@ -82,13 +93,18 @@ func (a *Agent) finishUndo(n attrs.PortNum, u *undo) error {
 	if u.old.ofCongestion {
 		restore = a.restoreCCKey
 	}
-	if err := restore(n, u.old); err != nil {
+	err := restore(n, u.old)
+	if err != nil && asRefusal(err) == nil {
 		return err
 	}
+	// Neither a device that refuses the old values, nor a store that stays broken,
+	// may close the port for good.
 	u.pending = false
-	// The old key is in force. A store that stays broken must not close the port.
-	if err := a.commit(); err != nil {
-		a.fail(err)
+	if err == nil {
+		err = a.commit()
+	}
+	if err != nil {
+		a.fail(fmt.Errorf("taking back the key and LID of port %d: %w", n, err))
 	}
 	return nil
 }

@@ -98,9 +98,6 @@ func New(dev hw.Device, options Options) (*Agent, error) {
 	if err := a.info.Validate(); err != nil {
 		return nil, fmt.Errorf("device: %w", err)
 	}
-	if err := validateClasses(options.Classes); err != nil {
-		return nil, err
-	}
 	if a.options.Log == nil {
 		a.options.Log = slog.Default()
 	}
@@ -112,6 +109,9 @@ func New(dev hw.Device, options Options) (*Agent, error) {
 	a.ends = make([]endPort, a.info.EndPort(a.info.NumPorts)-a.info.FirstPort()+1)
 	if err := a.survey(); err != nil {
 		return nil, fmt.Errorf("device: %w", err)
+	}
+	if err := a.validateClasses(); err != nil {
+		return nil, err
 	}
 	return a, nil
 }

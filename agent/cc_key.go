@@ -79,7 +79,7 @@ func (a *Agent) authorizeCongestion(r *request) error {
 		}
 	}
 	if err := a.expireCCLease(r.end); err != nil {
-		a.fail(err) // the port stays locked, and open to the right key
+		a.fail(err) // the guard goes by the expiry all the same
 	}
 	held, err := a.readCCKey(r.end)
 	if err != nil {

@@ -282,3 +282,12 @@ func TestOneClasssKeyStaysOutOfTheOthersNotices(t *testing.T) {
 	wantBytes(t, sent[0].MAD.Data(), bytesAt{atTrapNumber: "0100", atOfferedKey: hiddenKey})
 	wantBytes(t, sent[1].MAD.Data(), bytesAt{atTrapNumber: "0000", atDetails + 16: hiddenKey})
 }
+
+func TestACCKeyExpiryThatCannotBeStoredStillShowsTheKey(t *testing.T) {
+	n := ccLocked(t, protected)
+	n.wantSilence(n.cc(get, ccInfo, 0, nil))
+	n.dev.failing(errStuck, "WriteTable")
+	n.advance(time.Minute)
+	wantBytes(t, n.ccGet(ccKeyInfo, 0), bytesAt{0: rightKeyBytes})
+	n.wantSilence(n.cc(set, ccKeyInfo, 0, nil))
+}

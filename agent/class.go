@@ -80,6 +80,16 @@ func (a *Agent) findClass(m attrs.MAD) *class {
 	return a.findVendorClass(m)
 }
 
+// hasOwnClass reports whether the agent answers a class on this node without a vendor's help.
+func (a *Agent) hasOwnClass(id attrs.Class) bool {
+	for _, c := range a.dialect.classes {
+		if c.id == id && a.has(c.has) {
+			return true
+		}
+	}
+	return false
+}
+
 // find returns the row of the request's attribute on this node, or nil.
 func (a *Agent) find(r *request) *attribute {
 	rows := r.class.attributes

@@ -74,6 +74,40 @@ func TestALinkDropThatTheDeviceLacksIsRefused(t *testing.T) {
 	}
 }
 
+// The manager has been told that the link went down, so it must hear that it did not.
+func TestALinkDropThatIsRefusedAfterItsReplyRaisesATrap(t *testing.T) {
+	n := newNode(t, mem.Switch(3))
+	n.wantReply(success, n.portEdit(1, bytesAt{atPhysState: "30"}))
+	n.dev.failing(hw.ErrUnsupported, "Control")
+	sent := n.advance(0)
+	if len(sent) != 1 || trapNumber(sent[0].MAD) != trapLinkState || len(n.reported(agent.Failed)) != 1 {
+		t.Errorf("sent %v, and the reports are %v", sent, n.reports)
+	}
+	const atPortStateChange = 11
+	wantBytes(t, n.get(switchInfo, 0), bytesAt{atPortStateChange: "05"})
+	wantBytes(t, n.get(portInfo, 1), bytesAt{atPhysState: "52"})
+}
+
+func TestADeviceThatRefusesItsOldSettingsIsStillServed(t *testing.T) {
+	n := newNode(t, mem.HCA(1))
+	n.dev.UpdatePort(1, inState(attrs.Init))
+	request := n.portEdit(0, bytesAt{atLID: "0040", atState: "03"})
+	n.dev.fault = func(call string) error {
+		switch {
+		case call == "Control":
+			return errStuck
+		case call == "SetPort" && n.dev.port(1).LID == 0x40:
+			return hw.ErrInvalid
+		}
+		return nil
+	}
+	n.wantReply(busy, request)
+	wantBytes(t, n.get(portInfo, 0), bytesAt{atLID: "0040"})
+	if failed := n.reported(agent.Failed); len(failed) != 2 {
+		t.Errorf("reported %v, want the command and the refusal", failed)
+	}
+}
+
 func TestAPortArmsThoughItsViolationsCannotBeCleared(t *testing.T) {
 	n := newNode(t, mem.HCA(1))
 	n.dev.UpdatePort(1, inState(attrs.Init))

@@ -50,7 +50,7 @@ func (a *Agent) checkMKey(r *request, n attrs.PortNum) (mkey.Verdict, error) {
 			return mkey.Violation, err
 		}
 		if err := a.expireLease(n); err != nil {
-			a.fail(err) // the port stays locked, and open to the right key
+			a.fail(err) // the guard goes by the expiry all the same
 		}
 	}
 	port, err := a.dev.Port(n)
@@ -103,17 +103,25 @@ func (a *Agent) showableKey(offered attrs.MKey) attrs.MKey {
 	return offered
 }
 
-// opens reports whether a key is end port n's M_Key or its CC_Key.
+// opens reports whether a key is end port n's in any class.
 func (a *Agent) opens(key attrs.MKey, n attrs.PortNum) (bool, error) {
 	port, err := a.dev.Port(n)
 	if err != nil {
 		return false, err
 	}
-	if port.MKey == key || !a.managesCongestion() {
-		return port.MKey == key, nil
+	if port.MKey == key || a.end(n).owesBack(key) {
+		return true, nil
 	}
-	cc, err := a.readCCKey(n)
-	return cc.key == key, err
+	if a.managesCongestion() {
+		cc, err := a.readCCKey(n)
+		if err != nil {
+			return false, err
+		}
+		if cc.key == key {
+			return true, nil
+		}
+	}
+	return a.isVendorKey(key, n)
 }
 
 // expireLease lifts a port's protection once its lease has run out, so that a

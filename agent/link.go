@@ -7,6 +7,7 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/traps"
 )
 
 // linkDrop is a command that takes a link down, and has not been carried out yet.
@@ -90,12 +91,23 @@ func (a *Agent) dropLinks() {
 			err = a.commit()
 		} else if asRefusal(err) != nil {
 			a.cancelLinkDrop(drop.port)
+			a.stateChanged(drop.port)
+			a.announceLocalLinkChange() // the manager takes the link for down
 		} else {
 			a.linkDrops[i].at = a.now + errorInterval
 		}
 		if err != nil {
 			a.fail(fmt.Errorf("taking port %d down: %w", drop.port, err))
 		}
+	}
+}
+
+// announceLocalLinkChange has a switch call its manager to a link that is not as
+// the manager left it, although the device has latched no change.
+func (a *Agent) announceLocalLinkChange() {
+	if a.isSwitch() {
+		a.localStateChange = true
+		a.raise(0, traps.Notice{Trap: attrs.TrapLinkState})
 	}
 }
 

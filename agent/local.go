@@ -30,9 +30,8 @@ func (a *Agent) ControlPort(n attrs.PortNum, c hw.Command) error {
 	if err := a.control(n, c); err != nil {
 		return err
 	}
-	if a.isSwitch() && before.State != attrs.Down {
-		a.localStateChange = true
-		a.raise(0, traps.Notice{Trap: attrs.TrapLinkState})
+	if before.State != attrs.Down {
+		a.announceLocalLinkChange()
 	}
 	return a.commit()
 }

@@ -50,6 +50,31 @@ func TestOnePortsKeyStaysOutOfAnothersNotices(t *testing.T) {
 	}
 }
 
+func TestAKeyThatIsOwedBackStaysOutOfNotices(t *testing.T) {
+	n := twoTenants(t)
+	n.key = rightKey
+	request := n.portEdit(0, bytesAt{atMKey: "00000000000000aa"})
+	n.dev.fault = func(call string) error {
+		if call != "Port" && n.dev.port(1).MKey != rightKey {
+			return errStuck
+		}
+		return nil
+	}
+	n.wantReply(busy, request)
+	n.port = 2
+	n.wantSilence(n.smp(set, ledInfo, 0, nil))
+	wantBytes(t, n.advance(0)[0].MAD.Data(), bytesAt{atTrapNumber: "0100", atOfferedKey: hiddenKey})
+}
+
+func TestAVendorsKeyStaysOutOfNotices(t *testing.T) {
+	n, f := newVendorNode(t, mem.HCA(1))
+	n.dev.lock(1, 2, 0)
+	f.key = otherKey
+	n.key = otherKey
+	n.wantSilence(n.smp(set, ledInfo, 0, nil))
+	wantBytes(t, n.advance(0)[0].MAD.Data(), bytesAt{atTrapNumber: "0100", atOfferedKey: hiddenKey})
+}
+
 func TestAKeyThatBecomesRightLeavesItsNotices(t *testing.T) {
 	n := twoTenants(t)
 	n.port = 2
@@ -106,13 +131,14 @@ func TestAKeyWithNoLeaseNeverFallsToLevel0(t *testing.T) {
 	n.wantSilence(n.smp(get, portInfo, 0, nil))
 }
 
-func TestAnExpiryThatCannotBeStoredClosesNothing(t *testing.T) {
+func TestAnExpiryThatCannotBeStoredStillShowsTheKey(t *testing.T) {
 	n := leaseRunning(t)
 	n.dev.failing(errStuck, "SetPort")
 	if sent := n.advance(time.Minute); len(sent) < 25 {
 		t.Errorf("only %d traps left in a minute", len(sent))
 	}
-	n.wantSilence(n.smp(get, nodeInfo, 0, nil))
+	wantBytes(t, n.get(portInfo, 0), bytesAt{atMKey: rightKeyBytes, atProtect: "80"})
+	n.wantSilence(n.smp(set, ledInfo, 0, nil))
 	n.dev.fault = nil
 	n.advance(time.Second)
 	wantBytes(t, n.get(portInfo, 0), bytesAt{atMKey: rightKeyBytes, atProtect: "00"})

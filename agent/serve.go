@@ -23,6 +23,9 @@ const maxBurst = 64
 //
 // It runs each function that arrives on calls, which may be nil, between two
 // MADs. That is how other goroutines reach the agent and the device safely.
+//
+// It asks for t.Ready each time before it waits, and calls t.Receive before the
+// device when it wakes for anything but a call, so a wrapper can tell work from waiting.
 func (a *Agent) Serve(ctx context.Context, t hw.Transport, calls <-chan func()) error {
 	var events <-chan struct{}
 	if notifier, ok := hw.As[hw.Notifier](a.dev); ok {

@@ -16,8 +16,9 @@ import (
 // QP 1, the key, the status, Commit and reports.
 type Class struct {
 	// Class is attrs.ClassSubnRouted for attributes of both classes of SMP. In
-	// a class that the agent has, its own attributes come first, its key applies,
-	// and the other fields but Attributes are ignored.
+	// a class that the agent has, its own attributes come first and its key
+	// applies: Key must be nil, and the other fields but Attributes are ignored.
+	// Any other class is listed once, or once for each OUI.
 	Class   attrs.Class
 	Version uint8
 	// OUI tells vendors apart in the classes 0x30 to 0x4f.
@@ -56,12 +57,13 @@ type Request struct {
 	Modifier uint32
 	Data     []byte
 
-	request *request
+	refused refusal
 }
 
 // Refuse returns the error that answers with a status. Reports name the field.
 func (r *Request) Refuse(status attrs.Status, field string) error {
-	return r.request.refuse(status, field)
+	r.refused = refusal{status: status, field: field}
+	return &r.refused
 }
 
 // The vendor classes whose header names the vendor, and that header.
@@ -103,13 +105,27 @@ func (c *Class) takes(m attrs.MAD) bool {
 	return len(m) >= ouiHeaderSize && binary.BigEndian.Uint32(m[ouiWordOffset:])&ouiMask == c.OUI
 }
 
-func validateClasses(classes []Class) error {
+// validateClasses also refuses a Key that would never be checked.
+func (a *Agent) validateClasses() error {
+	classes := a.options.Classes
 	for i := range classes {
-		if err := classes[i].validate(); err != nil {
-			return fmt.Errorf("class %v: %w", classes[i].Class, err)
+		c := &classes[i]
+		isOwn := a.hasOwnClass(c.Class)
+		switch {
+		case isOwn && c.Key != nil:
+			return fmt.Errorf("class %v is the agent's own, and takes no Key", c.Class)
+		case !isOwn && slices.ContainsFunc(classes[:i], c.takesSameMADs):
+			return fmt.Errorf("class %v is listed twice", c.Class)
+		}
+		if err := c.validate(); err != nil {
+			return fmt.Errorf("class %v: %w", c.Class, err)
 		}
 	}
 	return nil
+}
+
+func (c *Class) takesSameMADs(other Class) bool {
+	return c.Class == other.Class && (!c.hasOUI() || c.OUI == other.OUI)
 }
 
 func (c *Class) validate() error {

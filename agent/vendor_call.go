@@ -48,11 +48,32 @@ func (a *Agent) findVendorClass(m attrs.MAD) *class {
 	return nil
 }
 
+// isTooShortForVendors lets a vendor's handler on QP 1 count on a whole MAD,
+// although Omni-Path's may be as short as their header.
+func isTooShortForVendors(m attrs.MAD) bool { return len(m) < attrs.MADSize && !m.Class().IsSMP() }
+
+// isVendorKey reports whether a key is end port n's in a vendor's class.
+func (a *Agent) isVendorKey(key attrs.MKey, n attrs.PortNum) (bool, error) {
+	for i := range a.options.Classes {
+		readKey := a.options.Classes[i].Key
+		if readKey == nil {
+			continue
+		}
+		held, err := readKey(a.dev, n)
+		if err != nil {
+			return false, err
+		}
+		if held == key {
+			return true, nil
+		}
+	}
+	return false, nil
+}
+
 func (a *Agent) authorizeVendor(r *request) error {
 	c := a.vendor.ofClass
 	m := r.packet.MAD
-	// An Omni-Path MAD may be short. A vendor's handler can count on a whole one.
-	if len(m) < attrs.MADSize {
+	if isTooShortForVendors(m) {
 		return errTruncated
 	}
 	if c.Key == nil {
@@ -105,18 +126,17 @@ func (a *Agent) findVendorAttribute(r *request) *attribute {
 	return &call.row
 }
 
-func (a *Agent) getVendorAttribute(r *request) error {
-	return a.vendor.attribute.Get(a.vendorRequest(r))
-}
+func (a *Agent) getVendorAttribute(r *request) error { return a.callVendor(r, a.vendor.attribute.Get) }
 
-func (a *Agent) setVendorAttribute(r *request) error {
-	return a.vendor.attribute.Set(a.vendorRequest(r))
-}
+func (a *Agent) setVendorAttribute(r *request) error { return a.callVendor(r, a.vendor.attribute.Set) }
 
-func (a *Agent) vendorRequest(r *request) *Request {
+func (a *Agent) callVendor(r *request, handle func(*Request) error) error {
+	if isTooShortForVendors(r.packet.MAD) {
+		return errTruncated
+	}
 	a.vendor.request = Request{
 		Device: a.dev, Now: a.now, Port: r.packet.Port, EndPort: r.end,
-		Modifier: r.modifier, Data: r.data, request: r,
+		Modifier: r.modifier, Data: r.data,
 	}
-	return &a.vendor.request
+	return handle(&a.vendor.request)
 }

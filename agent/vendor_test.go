@@ -148,6 +148,41 @@ func TestAVendorsAttributesOnOmniPath(t *testing.T) {
 	n.wantReply(invalidField, request[:24])
 }
 
+func TestAVendorsCounterAttributeNeverSeesAShortMAD(t *testing.T) {
+	f := new(firmware)
+	classes := []agent.Class{{Class: attrs.ClassPerformance, Attributes: f.classes()[0].Attributes}}
+	n := newNode(t, mem.HFI(1))
+	n.Agent = newAgent(t, newCountingNode(t, mem.HFI(1)), agent.Options{Classes: classes})
+	request := patch(generalMAD(attrs.ClassPerformance, 0x80, get, fanSpeed), bytesAt{0: "80"})
+	n.wantReply(success, request)
+	n.wantReply(invalidField, request[:24])
+	if reply := n.Query(0, 1, request[:24]); reply != nil {
+		t.Errorf("the node's own driver got %v", reply)
+	}
+}
+
+func TestAVendorCanTestAHandlerAlone(t *testing.T) {
+	err := new(firmware).setFan(&agent.Request{Data: []byte{101}})
+	if err == nil || err.Error() != "InvalidField Percent" {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAVendorsKeyIsNeverIgnored(t *testing.T) {
+	keyed := new(firmware).classes()[1]
+	inCongestion := keyed
+	inCongestion.Class = ccClass
+	for want, classes := range map[string][]agent.Class{
+		"listed twice": {{Class: vendorClass, Version: 1}, keyed},
+		"takes no Key": {inCongestion},
+	} {
+		_, err := agent.New(activeDevice(withCongestion(mem.HCA(1))), agent.Options{Classes: classes})
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+}
+
 func TestBadVendorClassesAreRefused(t *testing.T) {
 	getNothing := func(*agent.Request) error { return nil }
 	twice := []agent.Attribute{{ID: 1, Get: getNothing}, {ID: 1, Get: getNothing}}

@@ -39,13 +39,18 @@ type Guard struct {
 	violations uint16
 }
 
-// Check judges a Get, Set or TrapRepress that carries the offered key. Deal
-// with an expired lease first. It follows check_mkey in Linux's qib driver.
+// Check judges a Get, Set or TrapRepress that carries the offered key. Deal with
+// an expired lease first; while that fails, Check takes the protect level as 0.
+// It follows check_mkey in Linux's qib driver.
 func (g *Guard) Check(now time.Duration, lock Lock, method attrs.Method, offered attrs.MKey) Verdict {
-	switch {
-	case lock.Key == 0 || offered == lock.Key:
+	if lock.Key == 0 || offered == lock.Key {
 		g.StopLease()
 		return Allow
+	}
+	if lock.Lease > 0 && g.Expired(now) {
+		lock.Protect = protectShow
+	}
+	switch {
 	case method == attrs.MethodGet && lock.Protect == protectShow:
 		return Allow
 	case method == attrs.MethodGet && lock.Protect == protectHide:

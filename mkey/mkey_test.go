@@ -84,3 +84,16 @@ func TestCountSaturates(t *testing.T) {
 		t.Error("the count did not clear")
 	}
 }
+
+func TestAnExpiredLeaseCountsAsLevel0(t *testing.T) {
+	var g mkey.Guard
+	lock := mkey.Lock{Key: right, Protect: 2, Lease: lease}
+	g.Check(0, lock, attrs.MethodGet, wrong)
+	if got := g.Check(lease, lock, attrs.MethodGet, wrong); got != mkey.Allow {
+		t.Errorf("the verdict is %d", got)
+	}
+	lock.Lease = 0 // another key has come, which never expires
+	if got := g.Check(lease, lock, attrs.MethodGet, wrong); got != mkey.Violation {
+		t.Errorf("with no lease, the verdict is %d", got)
+	}
+}
