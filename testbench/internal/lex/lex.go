@@ -16,9 +16,16 @@ type Cursor string
 
 // Rest returns what is left, trimmed.
 func (c *Cursor) Rest() string {
-	*c = Cursor(strings.TrimSpace(string(*c)))
-	return string(*c)
+	text := string(*c)
+	if text != "" && isVisibleASCII(text[0]) && isVisibleASCII(text[len(text)-1]) {
+		return text // TrimSpace here took an eighth of a large topology's parsing
+	}
+	text = strings.TrimSpace(text)
+	*c = Cursor(text)
+	return text
 }
+
+func isVisibleASCII(b byte) bool { return b > ' ' && b < unicode.MaxASCII }
 
 // Done reports whether nothing but a comment is left.
 func (c *Cursor) Done() bool { return c.Rest() == "" || (*c)[0] == '#' }
