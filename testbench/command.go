@@ -20,6 +20,9 @@ type CommandOptions struct {
 	Dir string
 	// NoFiles refuses the commands that read or write a file.
 	NoFiles bool
+	// KeepSteps makes !FILE return a [result.Script], which holds what its
+	// commands returned. Otherwise it returns nil.
+	KeepSteps bool
 }
 
 // Do runs one console command, such as `Verify unicast`, until it ends or ctx
@@ -31,25 +34,15 @@ func (b *Bench) Do(ctx context.Context, command string, options CommandOptions) 
 		Output:    options.Output,
 		Dir:       options.Dir,
 		NoFiles:   options.NoFiles,
-		KeepSteps: true,
+		KeepSteps: options.KeepSteps,
 	})
 }
 
 // Run runs one console command, such as `Unlink "L0"[5]`, and writes what it
 // prints to out, which may be nil. The command Help lists them all.
 func (b *Bench) Run(command string, out io.Writer) error {
-	return b.PrintContext(context.Background(), command, "", out)
-}
-
-// PrintContext is Run until ctx ends, with relative file names starting at dir.
-func (b *Bench) PrintContext(ctx context.Context, command, dir string, out io.Writer) error {
-	_, err := b.runCommand(ctx, console.Request{Line: command, Output: out, Dir: dir})
+	_, err := b.Do(context.Background(), command, CommandOptions{Output: out})
 	return err
-}
-
-// RunContext is Do in the form that a control socket calls.
-func (b *Bench) RunContext(ctx context.Context, command, dir string, out io.Writer) (any, error) {
-	return b.Do(ctx, command, CommandOptions{Output: out, Dir: dir})
 }
 
 func (b *Bench) runCommand(ctx context.Context, request console.Request) (result.Result, error) {

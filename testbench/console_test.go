@@ -299,7 +299,7 @@ func TestCommandFiles(t *testing.T) {
 func TestCommandFileFromTheCallersFolder(t *testing.T) {
 	dir := writeFiles(t, map[string]string{"outer": "MKey B 0x5ec2e7\n!inner\n", "inner": "\nSend A C\n"})
 	r := newActiveRig(t, testbench.Options{})
-	answer, err := r.bench.Do(t.Context(), "!outer", testbench.CommandOptions{Dir: dir})
+	answer, err := r.bench.Do(t.Context(), "!outer", testbench.CommandOptions{Dir: dir, KeepSteps: true})
 	peertest.Must(t, err)
 	text, err := json.Marshal(answer)
 	peertest.Must(t, err)
@@ -324,14 +324,14 @@ func TestCommandsEndWithTheirCaller(t *testing.T) {
 	r := newActiveRig(t, testbench.Options{RealTime: true})
 
 	ctx, cancel := context.WithCancel(t.Context())
-	err := r.bench.PrintContext(ctx, "!pull", dir, onWrite(cancel))
+	_, err := r.bench.Do(ctx, "!pull", testbench.CommandOptions{Dir: dir, Output: onWrite(cancel)})
 	if !errors.Is(err, context.Canceled) || r.port("B", 1).Phys != attrs.LinkUp {
 		t.Errorf("a file went on without its caller: %v", err)
 	}
-	if err := r.bench.PrintContext(ctx, "Wait 3600", "", nil); !errors.Is(err, context.Canceled) {
+	if _, err := r.bench.Do(ctx, "Wait 3600", testbench.CommandOptions{}); !errors.Is(err, context.Canceled) {
 		t.Errorf("Wait gave %v", err)
 	}
-	if err := r.bench.PrintContext(t.Context(), "!wait", dir, onWrite(r.bench.Close)); err == nil {
+	if _, err := r.bench.Do(t.Context(), "!wait", testbench.CommandOptions{Dir: dir, Output: onWrite(r.bench.Close)}); err == nil {
 		t.Error("Wait outlived the bench")
 	}
 }

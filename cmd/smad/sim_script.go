@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/smad/smad/internal/cli"
+	"github.com/smad/smad/testbench"
 )
 
 // checkScript refuses a script that cannot be read before a manager is started for it.
@@ -53,6 +54,7 @@ func (s *simulation) runScenario(ctx context.Context) error {
 
 func (s *simulation) runScript(ctx context.Context) error {
 	return cli.UnlessStalled(ctx, func() error {
-		return s.bench.PrintContext(ctx, "!"+s.flags.script, "", s.options.Output)
+		_, err := s.bench.Do(ctx, "!"+s.flags.script, testbench.CommandOptions{Output: s.options.Output})
+		return err
 	})
 }

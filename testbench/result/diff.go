@@ -87,17 +87,3 @@ func (c *Change) writeText(out *bufio.Writer) {
 		fmt.Fprintf(out, "    and %d more\n", more)
 	}
 }
-
-// Saved is the answer of Save.
-type Saved struct {
-	File   string `json:"file"`
-	Nodes  int    `json:"nodes"`
-	Cables int    `json:"cables"`
-	Keys   bool   `json:"keys"` // whether the file holds them
-}
-
-// WriteText implements [Result].
-func (s *Saved) WriteText(w io.Writer) error {
-	_, err := fmt.Fprintf(w, "saved %d nodes and %d cables in %q\n", s.Nodes, s.Cables, s.File)
-	return err
-}

@@ -38,14 +38,14 @@ func (u *Until) WriteText(w io.Writer) error {
 	return err
 }
 
-// Added is the answer of Add.
-type Added struct {
+// Add is the answer of Add.
+type Add struct {
 	Node string     `json:"node"`
 	GUID attrs.GUID `json:"guid"`
 }
 
 // WriteText implements [Result].
-func (a *Added) WriteText(w io.Writer) error {
+func (a *Add) WriteText(w io.Writer) error {
 	_, err := fmt.Fprintf(w, "added %q with GUID %v\n", a.Node, a.GUID)
 	return err
 }

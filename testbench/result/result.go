@@ -3,14 +3,15 @@
 package result
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 
 	"github.com/smad/smad/attrs"
 )
 
-// Result is the answer of one command: a pointer to a type of this package.
+// Result is the answer of one command: a pointer to the type of this package
+// that has the command's name. Join and Leave return a [Membership]. Help,
+// Verbose, Attached and comments have only their text and their JSON.
 type Result interface {
 	// WriteText writes what the console prints.
 	WriteText(w io.Writer) error
@@ -24,17 +25,6 @@ type Port struct {
 
 // String returns the port as a console command takes it.
 func (p Port) String() string { return fmt.Sprintf("%q[%d]", p.Node, p.Port) }
-
-// Comment is the echo of a line that starts with #.
-type Comment struct {
-	Text string `json:"text"`
-}
-
-// WriteText implements [Result].
-func (c *Comment) WriteText(w io.Writer) error {
-	_, err := fmt.Fprintln(w, c.Text)
-	return err
-}
 
 // Script is the answer of !FILE: what its commands returned, in order.
 type Script struct {
@@ -59,51 +49,4 @@ func (s *Script) WriteText(w io.Writer) error {
 		}
 	}
 	return nil
-}
-
-// Help is the answer of Help.
-type Help struct {
-	Commands []Usage `json:"commands"`
-}
-
-// Usage describes one command.
-type Usage struct {
-	Usage  string `json:"usage"`
-	Effect string `json:"effect"`
-}
-
-// WriteText implements [Result].
-func (h *Help) WriteText(w io.Writer) error {
-	out := bufio.NewWriter(w)
-	fmt.Fprintln(out, "Commands:")
-	for _, command := range h.Commands {
-		fmt.Fprintf(out, "  %-56s %s\n", command.Usage, command.Effect)
-	}
-	fmt.Fprintln(out, `A "node" is an id, a description or a GUID.`)
-	return out.Flush()
-}
-
-// Verbose is the answer of Verbose.
-type Verbose struct {
-	Level int `json:"level"`
-}
-
-// WriteText implements [Result].
-func (v *Verbose) WriteText(w io.Writer) error {
-	_, err := fmt.Fprintf(w, "simulator verbose level is %d\n", v.Level)
-	return err
-}
-
-// Attached is the answer of Attached.
-type Attached struct {
-	Clients []string `json:"clients"` // one line each, in ibsim's words
-}
-
-// WriteText implements [Result].
-func (a *Attached) WriteText(w io.Writer) error {
-	out := bufio.NewWriter(w)
-	for _, client := range a.Clients {
-		fmt.Fprintln(out, client)
-	}
-	return out.Flush()
 }

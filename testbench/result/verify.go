@@ -168,9 +168,9 @@ type Partitions struct {
 // Partition says who can talk: a full member to any member, a limited one to
 // the full ones only.
 type Partition struct {
-	PKey    uint16 `json:"pkey"` // without the membership bit
-	Full    []Port `json:"full"`
-	Limited []Port `json:"limited"`
+	PKey    attrs.PKey `json:"pkey"` // without the membership bit
+	Full    []Port     `json:"full"`
+	Limited []Port     `json:"limited"`
 	// Blocked counts the routes between members on which a switch drops the key.
 	Blocked int64 `json:"blocked"`
 }

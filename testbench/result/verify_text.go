@@ -126,6 +126,6 @@ func (c *CreditLoops) writeText(out io.Writer) {
 func (p *Partitions) writeText(out io.Writer) {
 	p.Verdict.writeText(out, "partitions", "%s", counted(len(p.Partitions), "partition"))
 	for _, partition := range p.Partitions {
-		fmt.Fprintf(out, "  0x%04x: full: %s; limited: %s\n", partition.PKey, listPorts(partition.Full), listPorts(partition.Limited))
+		fmt.Fprintf(out, "  %v: full: %s; limited: %s\n", partition.PKey, listPorts(partition.Full), listPorts(partition.Limited))
 	}
 }

@@ -4,8 +4,6 @@ import (
 	"math"
 	"strings"
 	"time"
-
-	"github.com/smad/smad/testbench/result"
 )
 
 type command struct {
@@ -48,13 +46,13 @@ func init() {
 }
 
 func (c *call) help() (Result, error) {
-	help := new(result.Help)
+	help := new(commandList)
 	for _, command := range commands {
-		help.Commands = append(help.Commands, result.Usage{Usage: command.usage, Effect: command.effect})
+		help.Commands = append(help.Commands, commandHelp{Usage: command.usage, Effect: command.effect})
 	}
 	help.Commands = append(help.Commands,
-		result.Usage{Usage: "!FILE", Effect: "run a file of commands"},
-		result.Usage{Usage: "#TEXT", Effect: "echo a comment"},
+		commandHelp{Usage: "!FILE", Effect: "run a file of commands"},
+		commandHelp{Usage: "#TEXT", Effect: "echo a comment"},
 	)
 	return help, nil
 }
@@ -75,7 +73,7 @@ func (c *call) verbose() (Result, error) {
 		}
 		c.Bench.SetVerbosity(int(level))
 	}
-	return &result.Verbose{Level: c.Bench.Verbosity()}, nil
+	return &verbosity{Level: c.Bench.Verbosity()}, nil
 }
 
 const maxWait = 24 * time.Hour
@@ -92,7 +90,7 @@ func (c *call) wait() error {
 }
 
 func (c *call) attached() (Result, error) {
-	return &result.Attached{Clients: append([]string{}, c.Bench.Clients()...)}, nil
+	return &clientList{Clients: append([]string{}, c.Bench.Clients()...)}, nil
 }
 
 func (c *call) disconnect() error {

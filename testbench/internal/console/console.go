@@ -94,7 +94,7 @@ func (c *call) run() (answer Result, err error) {
 		return nil, nil
 	}
 	if c.args.Done() {
-		return &result.Comment{Text: c.args.Rest()}, nil
+		return &comment{Text: c.args.Rest()}, nil
 	}
 	if c.args.Take("?") {
 		return c.help()

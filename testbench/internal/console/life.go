@@ -112,7 +112,7 @@ func (c *call) add() (Result, error) {
 			err = errors.Join(err, n.Port(number).Link(far))
 		}
 	}
-	return &result.Added{Node: n.ID, GUID: n.State().GUID}, err
+	return &result.Add{Node: n.ID, GUID: n.State().GUID}, err
 }
 
 // guidKeys gives the topology's setting for the GUID of each type of node.

@@ -47,7 +47,7 @@ func (c *call) save() (Result, error) {
 	if err := saved.WriteFile(path, copied); err != nil {
 		return nil, err
 	}
-	return &result.Saved{File: path, Nodes: len(copied.Nodes), Cables: len(copied.Cables), Keys: withKeys}, nil
+	return &result.Save{File: path, Nodes: len(copied.Nodes), Cables: len(copied.Cables), Keys: withKeys}, nil
 }
 
 // copyFabric ends the line.

@@ -28,7 +28,7 @@ func checkPartitions(ctx context.Context, subnets []*subnet) *result.Partitions 
 			blocked := c.countBlocked(ctx, p.base|attrs.FullMember, p.full, slices.Concat(p.full, p.limited))
 			blocked += c.countBlocked(ctx, p.base, p.limited, p.full)
 			report.Partitions = append(report.Partitions, result.Partition{
-				PKey:    uint16(base),
+				PKey:    base,
 				Full:    names(p.full),
 				Limited: names(p.limited),
 				Blocked: blocked,
