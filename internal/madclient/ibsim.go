@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"net/netip"
 	"os"
 	"time"
@@ -12,41 +13,12 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/internal/closers"
+	"github.com/smad/smad/internal/ibsimmsg"
 )
 
-// A control message of ibsim is in the host's byte order.
-type controlMessage struct {
-	Magic   uint32
-	Slot    uint32
-	Type    uint32
-	Length  uint32
-	Payload [64]byte
-}
-
 const (
-	controlMagic = 0xdeadbeef
-
-	typeConnect    = 1
-	typeDisconnect = 2
-	typeSetIsSM    = 9
-
-	connectNodeAt = 12 // in the payload, after the client's name, QP and IsSM
-	maxNodeName   = 31
-
 	controlPatience    = 5 * time.Second
 	disconnectPatience = 200 * time.Millisecond
-)
-
-// Offsets in a data message, which is big-endian.
-const (
-	dlidAt     = 0
-	slidAt     = 4
-	destQPAt   = 8
-	sourceQPAt = 12
-	statusAt   = 16
-	lengthAt   = 24
-	madAt      = 32
-	dataSize   = madAt + attrs.MADSize
 )
 
 // IBSim says where a simulator is, and at which node to attach.
@@ -65,13 +37,13 @@ type ibsim struct {
 	opened  closers.List
 	slot    uint32
 	isSM    bool
-	in      [dataSize]byte
+	in      ibsimmsg.Data
 }
 
 // Open attaches to the simulator.
 func (where IBSim) Open() (Wire, error) {
-	if len(where.Node) > maxNodeName {
-		return nil, fmt.Errorf("ibsim's protocol takes a node's name of at most %d bytes", maxNodeName)
+	if len(where.Node) > ibsimmsg.MaxNodeName {
+		return nil, fmt.Errorf("ibsim's protocol takes a node's name of at most %d bytes", ibsimmsg.MaxNodeName)
 	}
 	s := &ibsim{IBSim: where}
 	if err := s.connect(); err != nil {
@@ -88,25 +60,20 @@ func (where IBSim) String() string {
 	return fmt.Sprintf("socket name %q", where.SocketName)
 }
 
-// local returns the address of a socket of ours, and server that of the simulator's.
-// ibsim counts the NUL at the end of an abstract name as part of it.
-func (where IBSim) local(name string) unix.Sockaddr {
+// address returns a socket's abstract name or, over UDP, its port at the server.
+func (where IBSim) address(name string, udpPort int) unix.Sockaddr {
 	if where.UDP.IsValid() {
-		return &unix.SockaddrInet4{}
+		return &unix.SockaddrInet4{Addr: where.UDP.Addr().As4(), Port: udpPort}
 	}
-	return &unix.SockaddrUnix{Name: fmt.Sprintf("@%s:%s%d\x00", where.SocketName, name, os.Getpid())}
+	return &unix.SockaddrUnix{Name: name}
 }
 
-func (where IBSim) server(name string, udpOffset int) unix.Sockaddr {
-	if where.UDP.IsValid() {
-		return &unix.SockaddrInet4{Addr: where.UDP.Addr().As4(), Port: int(where.UDP.Port()) + udpOffset}
-	}
-	return &unix.SockaddrUnix{Name: fmt.Sprintf("@%s:%s\x00", where.SocketName, name)}
-}
-
+// bind makes a socket with this abstract name or, over UDP, with any port.
 func (s *ibsim) bind(name string) (*os.File, int, error) {
+	var local unix.Sockaddr = &unix.SockaddrUnix{Name: name}
 	domain := unix.AF_UNIX
 	if s.UDP.IsValid() {
+		local = &unix.SockaddrInet4{}
 		domain = unix.AF_INET
 	}
 	fd, err := unix.Socket(domain, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
@@ -115,19 +82,20 @@ func (s *ibsim) bind(name string) (*os.File, int, error) {
 	}
 	file := os.NewFile(uintptr(fd), "the simulator's socket")
 	s.opened.Add(file)
-	return file, fd, unix.Bind(fd, s.local(name))
+	return file, fd, unix.Bind(fd, local)
 }
 
 func (s *ibsim) connect() error {
-	control, controlFD, err := s.bind("ctl")
+	control, controlFD, err := s.bind(ibsimmsg.ClientControl(s.SocketName, os.Getpid()))
 	if err != nil {
 		return err
 	}
 	s.control = control
-	if err := unix.Connect(controlFD, s.server("ctl", 0)); err != nil {
+	server := s.address(ibsimmsg.ServerControl(s.SocketName), int(s.UDP.Port()))
+	if err := unix.Connect(controlFD, server); err != nil {
 		return err
 	}
-	data, dataFD, err := s.bind("in")
+	data, dataFD, err := s.bind(ibsimmsg.ClientData(s.SocketName, os.Getpid()))
 	if err != nil {
 		return err
 	}
@@ -142,34 +110,34 @@ func (s *ibsim) connect() error {
 	if udp, isUDP := bound.(*unix.SockaddrInet4); isUDP {
 		name = udp.Port
 	}
-	payload := make([]byte, connectNodeAt+maxNodeName+1)
-	binary.NativeEndian.PutUint32(payload, uint32(name))
-	copy(payload[connectNodeAt:], s.Node)
-	reply, err := s.call(typeConnect, payload, controlPatience)
+	var info ibsimmsg.ClientInfo
+	info.SetID(uint32(name))
+	info.SetNode(s.Node)
+	reply, err := s.call(ibsimmsg.Connect, info[:], controlPatience)
 	if err != nil {
 		return fmt.Errorf("node %q: %w", s.Node, err)
 	}
-	s.slot = binary.NativeEndian.Uint32(reply)
-	return unix.Connect(dataFD, s.server(fmt.Sprint("out", s.slot), 1+int(s.slot)))
+	s.slot = (*ibsimmsg.ClientInfo)(reply).ID()
+	slot := int(s.slot)
+	return unix.Connect(dataFD, s.address(ibsimmsg.ServerData(s.SocketName, slot), ibsimmsg.DataPort(s.UDP.Port(), slot)))
 }
 
 // call sends a control message, and returns the payload of its reply.
-func (s *ibsim) call(kind uint32, payload []byte, patience time.Duration) ([]byte, error) {
-	message := controlMessage{Magic: controlMagic, Slot: s.slot, Type: kind, Length: uint32(len(payload))}
-	copy(message.Payload[:], payload)
+func (s *ibsim) call(kind ibsimmsg.Type, payload []byte, patience time.Duration) ([]byte, error) {
+	message := ibsimmsg.NewControl(s.slot, kind, payload)
 	if err := s.control.SetDeadline(time.Now().Add(patience)); err != nil {
 		return nil, err
 	}
-	if err := binary.Write(s.control, binary.NativeEndian, &message); err != nil {
+	if _, err := s.control.Write(message[:]); err != nil {
 		return nil, err
 	}
-	if err := binary.Read(s.control, binary.NativeEndian, &message); err != nil {
+	if _, err := io.ReadFull(s.control, message[:]); err != nil {
 		return nil, err
 	}
-	if message.Type != kind {
+	if message.Type() != kind {
 		return nil, errors.New("the simulator refused")
 	}
-	return message.Payload[:], nil
+	return message.Payload(), nil
 }
 
 func (s *ibsim) Send(departures []Departure) error {
@@ -185,17 +153,17 @@ func (s *ibsim) send(to attrs.LID, m attrs.MAD) error {
 	if m.BaseVersion() != attrs.VersionIB {
 		return errors.New("ibsim's protocol cannot carry Omni-Path: use smad exec")
 	}
-	var out [dataSize]byte
-	binary.BigEndian.PutUint16(out[dlidAt:], uint16(to))
+	header := ibsimmsg.Header{DLID: to, Length: attrs.MADSize}
 	if m.IsDirected() {
-		binary.BigEndian.PutUint16(out[slidAt:], uint16(attrs.PermissiveLID))
+		header.SLID = attrs.PermissiveLID
 	}
 	if !m.Class().IsSMP() {
-		binary.BigEndian.PutUint32(out[destQPAt:], 1)
-		binary.BigEndian.PutUint32(out[sourceQPAt:], 1)
+		header.DestQP = 1
+		header.SourceQP = 1
 	}
-	binary.BigEndian.PutUint64(out[lengthAt:], attrs.MADSize)
-	copy(out[madAt:], m)
+	var out ibsimmsg.Data
+	out.SetHeader(header)
+	copy(out.MAD(), m)
 	return writeOrDrop(s.data, out[:])
 }
 
@@ -205,12 +173,9 @@ func (s *ibsim) Receive() (Arrival, error) {
 		if err != nil {
 			return Arrival{}, err
 		}
-		if n == dataSize {
-			return Arrival{
-				MAD:        s.in[madAt:],
-				From:       attrs.LID(binary.BigEndian.Uint16(s.in[slidAt:])),
-				Unanswered: binary.BigEndian.Uint32(s.in[statusAt:]) != 0,
-			}, nil
+		if n == len(s.in) {
+			header := s.in.Header()
+			return Arrival{MAD: s.in.MAD(), From: header.SLID, Unanswered: header.Status != 0}, nil
 		}
 	}
 }
@@ -228,7 +193,7 @@ func (s *ibsim) TakeTraps() error {
 }
 
 func (s *ibsim) setIsSM(flag uint32) error {
-	_, err := s.call(typeSetIsSM, binary.NativeEndian.AppendUint32(nil, flag), controlPatience)
+	_, err := s.call(ibsimmsg.SetIsSM, binary.NativeEndian.AppendUint32(nil, flag), controlPatience)
 	return err
 }
 
@@ -237,6 +202,6 @@ func (s *ibsim) Close() error {
 	if s.isSM {
 		_ = s.setIsSM(0)
 	}
-	_, _ = s.call(typeDisconnect, nil, disconnectPatience)
+	_, _ = s.call(ibsimmsg.Disconnect, nil, disconnectPatience)
 	return s.opened.Close()
 }

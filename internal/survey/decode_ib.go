@@ -63,8 +63,8 @@ func (infiniBand) portInfo(p *Port, attribute []byte) {
 	p.VLArbHighCap = in.VLArbitrationHighCap()
 	p.VLArbLowCap = in.VLArbitrationLowCap()
 	p.RespTimeValue = in.RespTimeValue()
-	p.VLCount = vlCounts[in.VLCap()]
-	p.OperationalVLCount = vlCounts[in.OperationalVLs()]
+	p.VLCount = in.VLCap().Count()
+	p.OperationalVLCount = in.OperationalVLs().Count()
 
 	p.WidthSupported = in.LinkWidthSupported()
 	p.WidthActive = in.LinkWidthActive()
@@ -103,9 +103,6 @@ func (infiniBand) portInfo(p *Port, attribute []byte) {
 	}
 	readSpeeds(p, in)
 }
-
-// vlCounts gives 0 for a code that means no number.
-var vlCounts = map[attrs.VLs]int{attrs.VLs1: 1, attrs.VLs2: 2, attrs.VLs4: 4, attrs.VLs8: 8, attrs.VLs15: 15}
 
 // extendedSpeedsOff is the code of LinkSpeedExtEnabled for none.
 const extendedSpeedsOff = 30

@@ -1,102 +1,69 @@
 package ibsim
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 
 	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/internal/ibsimmsg"
 	"github.com/smad/smad/testbench/internal/fabric"
-)
-
-// A control message is in the host's byte order: magic, slot, type, length, payload.
-const (
-	controlSize   = 80
-	controlMagic  = 0xdeadbeef
-	slotOffset    = 4
-	typeOffset    = 8
-	payloadOffset = 16
-)
-
-// The payload of CONNECT holds a pid, a QP, an is-SM flag and a node's name.
-const (
-	isSMOffset     = 8
-	nodeNameOffset = 12
-	nodeNameSize   = 32
-)
-
-// The types of control message.
-const (
-	typeError = iota
-	typeConnect
-	typeDisconnect
-	typeGetPort
-	typeGetVendor
-	typeGetGID
-	typeGetGUID
-	typeGetNodeInfo
-	typeGetPortInfo
-	typeSetIsSM
-	typeGetPKeys
 )
 
 var host = binary.NativeEndian
 
 func (s *Server) serveControl() {
-	buffer := make([]byte, controlSize+1)
+	buffer := make([]byte, len(ibsimmsg.Control{})+1)
 	for {
 		n, from, err := s.control.receive(buffer)
 		if err != nil {
 			return
 		}
-		message := buffer[:controlSize]
-		if n != controlSize || host.Uint32(message) != controlMagic {
+		message := (*ibsimmsg.Control)(buffer)
+		if n != len(message) || !message.HasMagic() {
 			continue
 		}
 		answer := false
 		s.fabric.Do(func() { answer = s.handleControl(message, from) })
 		if answer {
-			s.control.reply(message, from)
+			s.control.reply(message[:], from)
 		}
 	}
 }
 
 // handleControl turns a request into its reply. A failure is answered, since
 // the client would wait for ever.
-func (s *Server) handleControl(message []byte, from sender) bool {
-	slot := host.Uint32(message[slotOffset:])
-	kind := host.Uint32(message[typeOffset:])
-	payload := message[payloadOffset:]
+func (s *Server) handleControl(message *ibsimmsg.Control, from sender) bool {
+	slot := message.Slot()
+	kind := message.Type()
+	payload := message.Payload()
 	var err error
 	switch {
 	case s.closed:
 		return false
 	case !from.trusted:
 		err = errors.New("it belongs to another user")
-	case kind == typeConnect:
-		err = s.connect(payload, from)
+	case kind == ibsimmsg.Connect:
+		err = s.connect((*ibsimmsg.ClientInfo)(payload), from)
 	case slot >= maxClients:
 		return false
 	case s.slots[slot].live() && s.slots[slot].control == from.key:
 		err = s.slots[slot].answer(kind, payload)
-	case kind != typeDisconnect:
+	case kind != ibsimmsg.Disconnect:
 		err = fmt.Errorf("it does not hold slot %d", slot)
 	}
 	if err != nil {
 		s.note("client refused", "why", err)
-		host.PutUint32(message[typeOffset:], typeError)
+		message.SetType(ibsimmsg.Error)
 	}
 	return true
 }
 
 // connect answers CONNECT with the slot in place of the pid, and the node's id.
-func (s *Server) connect(payload []byte, from sender) error {
-	name := host.Uint32(payload)
-	wantsSM := host.Uint32(payload[isSMOffset:]) != 0
-	nodeField := payload[nodeNameOffset:][:nodeNameSize]
-	nodeName, _, _ := bytes.Cut(nodeField, []byte{0})
-	port, err := s.fabric.HostPort(string(nodeName))
+func (s *Server) connect(info *ibsimmsg.ClientInfo, from sender) error {
+	name := info.ID()
+	wantsSM := info.IsSM()
+	port, err := s.fabric.HostPort(info.Node())
 	if err != nil {
 		return err
 	}
@@ -114,9 +81,8 @@ func (s *Server) connect(payload []byte, from sender) error {
 	}
 	c.askedForMADs = wantsSM
 	c.setSM(wantsSM)
-	host.PutUint32(payload, uint32(c.slot))
-	clear(nodeField)
-	copy(nodeField[:len(nodeField)-1], port.Node.ID)
+	info.SetID(uint32(c.slot))
+	info.SetNode(port.Node.ID)
 	return nil
 }
 
@@ -128,42 +94,42 @@ func (s *Server) managerHolds(port *fabric.Port) bool {
 	return port.HasManager()
 }
 
-func (c *client) answer(kind uint32, payload []byte) error {
+func (c *client) answer(kind ibsimmsg.Type, payload []byte) error {
 	node := c.port.Node
 	state := c.port.State()
 	switch kind {
-	case typeDisconnect:
+	case ibsimmsg.Disconnect:
 		c.close("it left")
-	case typeGetPort:
+	case ibsimmsg.GetPort:
 		host.PutUint16(payload, uint16(state.LID))
 		payload[2] = byte(state.State)
-	case typeGetVendor:
+	case ibsimmsg.GetVendor:
 		host.PutUint32(payload, node.Info.VendorID)
 		host.PutUint32(payload[4:], uint32(node.Info.DeviceID))
 		host.PutUint32(payload[8:], node.Info.Revision)
 		host.PutUint64(payload[16:], 1) // firmware
-	case typeGetGID:
+	case ibsimmsg.GetGID:
 		binary.BigEndian.PutUint64(payload, uint64(state.Prefix))
 		host.PutUint64(payload[8:], uint64(node.State().GUID))
-	case typeGetGUID:
+	case ibsimmsg.GetGUID:
 		host.PutUint64(payload, uint64(node.State().GUID))
-	case typeGetNodeInfo:
+	case ibsimmsg.GetNodeInfo:
 		copy(payload, c.query(attrs.IDNodeInfo, 0))
 		// The client library takes its port's GUID to be the node's plus the
 		// port number, and a manager binds to that.
 		(*attrs.NodeInfo)(payload).SetNodeGUID(state.GUID - attrs.GUID(c.port.Num))
-	case typeGetPortInfo:
+	case ibsimmsg.GetPortInfo:
 		if payload[0] != 0 && node.Port(attrs.PortNum(payload[0])) == nil {
 			return fmt.Errorf("%q has no port %d", node.ID, payload[0])
 		}
 		copy(payload, c.query(attrs.IDPortInfo, uint32(payload[0])))
-	case typeSetIsSM:
+	case ibsimmsg.SetIsSM:
 		on := host.Uint32(payload) != 0
 		if on && !c.isSM && c.server.managerHolds(c.port) {
 			return fmt.Errorf("%v already has a subnet manager", c.port)
 		}
 		c.setSM(on)
-	case typeGetPKeys:
+	case ibsimmsg.GetPKeys:
 		copy(payload, c.query(attrs.IDPKeyTable, 0))
 	}
 	return nil

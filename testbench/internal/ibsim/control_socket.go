@@ -1,6 +1,7 @@
 package ibsim
 
 import (
+	"encoding/binary"
 	"os"
 	"unsafe"
 
@@ -76,7 +77,7 @@ func recvmsg(fd uintptr, buffer []byte) (int, sender, unix.Errno) {
 	}
 	from := sender{key: string(name[:h.Namelen])}
 	if host.Uint16(name) == unix.AF_INET {
-		from.address = &unix.SockaddrInet4{Port: int(wire.Uint16(name[2:])), Addr: [4]byte(name[4:])}
+		from.address = &unix.SockaddrInet4{Port: int(binary.BigEndian.Uint16(name[2:])), Addr: [4]byte(name[4:])}
 		from.trusted = true
 		return int(n), from, 0
 	}

@@ -2,16 +2,15 @@ package ibsim
 
 import (
 	"cmp"
-	"encoding/binary"
 	"time"
 
 	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/internal/ibsimmsg"
 	"github.com/smad/smad/testbench/internal/fabric"
 )
 
 // The client has no timer, so the server must fail every request that gets no reply.
 const (
-	statusTimedOut = 110
 	// replyTimeout is above opensm's four tries of 200 ms. It is clear of the
 	// tools' own time-outs of whole seconds, because a message that arrives as a
 	// program exits can hang the preload library.
@@ -19,24 +18,7 @@ const (
 	maxWaiting   = 4096
 )
 
-// message is a data message: big-endian DLID, SLID, destination QP, source QP,
-// status and length, then the MAD.
-type message [288]byte
-
-var wire = binary.BigEndian
-
-// Where a message's fields start.
-const (
-	dlidOffset     = 0
-	slidOffset     = 4
-	destQPOffset   = 8
-	sourceQPOffset = 12
-	statusOffset   = 16
-	lengthOffset   = 24
-	madOffset      = 32
-)
-
-func (m *message) mad() attrs.MAD { return m[madOffset:] }
+type message = ibsimmsg.Data
 
 // requestKey matches a reply to its request.
 type requestKey struct {
@@ -49,7 +31,7 @@ const slotShift = 48
 
 // send puts a client's message into the fabric.
 func (c *client) send(m *message) {
-	mad := m.mad()
+	mad := m.MAD()
 	method := mad.Method()
 	if !method.IsResponse() {
 		mad.SetTID(mad.TID()&(1<<slotShift-1) | uint64(c.slot)<<slotShift)
@@ -73,18 +55,21 @@ func (c *client) send(m *message) {
 // unpack makes the client's packet of a message.
 func (c *client) unpack(m *message) {
 	p := &c.packet
-	p.MAD = append(p.MAD[:0], m.mad()...)
-	p.DLID = attrs.LID(wire.Uint16(m[dlidOffset:]))
-	p.SLID = attrs.LID(wire.Uint16(m[slidOffset:]))
-	p.DestQP = attrs.QP(wire.Uint32(m[destQPOffset:]))
-	p.SourceQP = attrs.QP(wire.Uint32(m[sourceQPOffset:]))
+	p.MAD = append(p.MAD[:0], m.MAD()...)
+	header := m.Header()
+	p.DLID = header.DLID
+	p.SLID = header.SLID
+	p.DestQP = header.DestQP
+	p.SourceQP = header.SourceQP
 	p.SL = 0
 	if p.DestQP == 0 {
-		p.PKey, p.QKey = attrs.DefaultPKey, 0
+		p.PKey = attrs.DefaultPKey
+		p.QKey = 0
 		p.Unpadded = 0
 	} else {
-		p.PKey, p.QKey = c.port.DefaultPKey(), attrs.GeneralQKey
-		p.Unpadded = int(min(wire.Uint64(m[lengthOffset:]), attrs.MADSize))
+		p.PKey = c.port.DefaultPKey()
+		p.QKey = attrs.GeneralQKey
+		p.Unpadded = int(min(header.Length, attrs.MADSize))
 		clear(p.MAD[max(p.Unpadded, attrs.HeaderSize):])
 	}
 	if !p.MAD.IsDirected() {
@@ -113,9 +98,11 @@ func (c *client) timeOut(request *message) {
 		return
 	}
 	*out = *request
-	copy(out[slidOffset:destQPOffset], request[dlidOffset:])
-	copy(out[sourceQPOffset:statusOffset], request[destQPOffset:])
-	wire.PutUint32(out[statusOffset:], statusTimedOut)
+	header := request.Header()
+	header.SLID = header.DLID
+	header.SourceQP = header.DestQP
+	header.Status = ibsimmsg.TimedOut
+	out.SetHeader(header)
 	c.flush()
 }
 
@@ -134,7 +121,7 @@ func (c *client) receive(p *fabric.Packet) bool {
 		return false
 	}
 	if out := c.outbox.add(); out != nil {
-		out.pack(p)
+		pack(out, p)
 		c.flush()
 	}
 	return true
@@ -152,19 +139,20 @@ func (c *client) noteReply(key requestKey) {
 }
 
 // pack makes m the message that gives a client a packet.
-func (m *message) pack(p *fabric.Packet) {
-	clear(m[:madOffset])
-	wire.PutUint16(m[dlidOffset:], uint16(p.DLID))
-	wire.PutUint16(m[slidOffset:], uint16(p.SLID))
-	wire.PutUint32(m[destQPOffset:], uint32(p.DestQP))
-	wire.PutUint32(m[sourceQPOffset:], uint32(p.SourceQP))
-	wire.PutUint64(m[lengthOffset:], uint64(cmp.Or(p.Unpadded, attrs.MADSize)))
-	copy(m.mad(), p.MAD)
+func pack(m *message, p *fabric.Packet) {
+	m.SetHeader(ibsimmsg.Header{
+		DLID:     p.DLID,
+		SLID:     p.SLID,
+		DestQP:   p.DestQP,
+		SourceQP: p.SourceQP,
+		Length:   uint64(cmp.Or(p.Unpadded, attrs.MADSize)),
+	})
+	copy(m.MAD(), p.MAD)
 	if p.MAD.IsDirected() {
-		m.mad().SetHopPointer(0)
+		m.MAD().SetHopPointer(0)
 	}
 	if p.MAD.Class() == attrs.ClassPerformance {
-		hideExtendedErrors(m.mad())
+		hideExtendedErrors(m.MAD())
 	}
 }
 

@@ -6,6 +6,8 @@ import (
 	"net/netip"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/smad/smad/internal/ibsimmsg"
 )
 
 // network is how sockets are named: by abstract Unix names, or by UDP ports.
@@ -84,25 +86,22 @@ type abstract string
 
 func (a abstract) String() string { return fmt.Sprintf("the socket name %q", string(a)) }
 
-// address ends the name with a NUL, which ibsim counts as part of it.
-func (a abstract) address(suffix ...any) unix.Sockaddr {
-	return &unix.SockaddrUnix{Name: "@" + string(a) + ":" + fmt.Sprint(suffix...) + "\x00"}
-}
-
 func (a abstract) listen() (int, error) {
 	return socket(unix.AF_UNIX, unix.SOCK_NONBLOCK, func(fd int) error {
-		return errors.Join(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_PASSCRED, 1), unix.Bind(fd, a.address("ctl")))
+		address := &unix.SockaddrUnix{Name: ibsimmsg.ServerControl(string(a))}
+		return errors.Join(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_PASSCRED, 1), unix.Bind(fd, address))
 	})
 }
 
 func (a abstract) dataAddress(_ unix.Sockaddr, pid uint32) unix.Sockaddr {
-	return a.address("in", int32(pid))
+	return &unix.SockaddrUnix{Name: ibsimmsg.ClientData(string(a), int(int32(pid)))}
 }
 
 func (a abstract) dial(slot int, client unix.Sockaddr) (int, error) {
 	return socket(unix.AF_UNIX, 0, func(fd int) error {
+		address := &unix.SockaddrUnix{Name: ibsimmsg.ServerData(string(a), slot)}
 		// Connected first, so that it never hears a stranger.
-		return errors.Join(unix.Connect(fd, client), unix.Bind(fd, a.address("out", slot)))
+		return errors.Join(unix.Connect(fd, client), unix.Bind(fd, address))
 	})
 }
 
@@ -113,15 +112,15 @@ func (abstract) gone(probe int, client unix.Sockaddr) bool {
 
 func (abstract) domain() int { return unix.AF_UNIX }
 
-// internet is the address of the control socket. Slot n has the port n+1 above it.
+// internet is the address of the control socket.
 type internet struct{ netip.AddrPort }
 
-func (i internet) address(offset int) unix.Sockaddr {
-	return &unix.SockaddrInet4{Addr: i.Addr().As4(), Port: int(i.Port()) + offset}
+func (i internet) address(port int) unix.Sockaddr {
+	return &unix.SockaddrInet4{Addr: i.Addr().As4(), Port: port}
 }
 
 func (i internet) listen() (int, error) {
-	return socket(unix.AF_INET, unix.SOCK_NONBLOCK, func(fd int) error { return unix.Bind(fd, i.address(0)) })
+	return socket(unix.AF_INET, unix.SOCK_NONBLOCK, func(fd int) error { return unix.Bind(fd, i.address(int(i.Port()))) })
 }
 
 func (internet) dataAddress(control unix.Sockaddr, port uint32) unix.Sockaddr {
@@ -130,7 +129,8 @@ func (internet) dataAddress(control unix.Sockaddr, port uint32) unix.Sockaddr {
 
 func (i internet) dial(slot int, client unix.Sockaddr) (int, error) {
 	return socket(unix.AF_INET, 0, func(fd int) error {
-		return errors.Join(unix.Bind(fd, i.address(slot+1)), unix.Connect(fd, client))
+		address := i.address(ibsimmsg.DataPort(i.Port(), slot))
+		return errors.Join(unix.Bind(fd, address), unix.Connect(fd, client))
 	})
 }
 
