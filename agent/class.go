@@ -10,14 +10,19 @@ import (
 
 // dialect is what differs between InfiniBand and Omni-Path.
 type dialect struct {
-	// classes is searched in order, so the SMPs come first.
-	classes []*class
+	subnet  *class   // of the dialect's own SMPs
+	classes []*class // all of them
 	// putTrap fills in the attribute of a trap from an end port.
 	putTrap func(a *Agent, p *hw.Packet, n traps.Notice, end hw.Port) error
 }
 
-// subnet returns the class of the dialect's own SMPs.
-func (d *dialect) subnet() *class { return d.classes[0] }
+// smpClass returns the class of an SMP that the agent accepts.
+func (d *dialect) smpClass(m attrs.MAD) *class {
+	if m.BaseVersion() == d.subnet.baseVersion {
+		return d.subnet
+	}
+	return &stlProbe
+}
 
 // class is one row of the table of management classes. A request meets its
 // class, then the class's key, then its attribute, and then the device.

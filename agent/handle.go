@@ -54,12 +54,12 @@ func (a *Agent) handleSMP(p *hw.Packet) bool {
 	case a.isOmniPath() && !hasManagementKey(p):
 		return false
 	case method == attrs.MethodTrapRepress:
-		a.takeRepress(p, a.findClass(m))
+		a.takeRepress(p, a.dialect.smpClass(m))
 		return false
 	case !expectsReply(method):
 		return false
 	}
-	if !a.answer(p, a.findClass(m)) {
+	if !a.answer(p, a.dialect.smpClass(m)) {
 		return false
 	}
 	if a.isOmniPath() && m.Method() == attrs.MethodGetResp {
@@ -109,8 +109,14 @@ func (a *Agent) newRequest(p *hw.Packet, c *class) *request {
 // answer turns a request of class c into its reply, and reports whether p is to be sent.
 func (a *Agent) answer(p *hw.Packet, c *class) bool {
 	r := a.newRequest(p, c)
+	err := a.admit(r)
+	if err == nil {
+		err = a.serve(r)
+	} else {
+		clear(r.data)
+	}
 	var outcome refusal
-	if err := a.serve(r); err != nil {
+	if err != nil {
 		switch {
 		case errors.Is(err, errSilence):
 			return false
@@ -124,15 +130,8 @@ func (a *Agent) answer(p *hw.Packet, c *class) bool {
 	return a.turnBack(p)
 }
 
+// serve answers a request that has been admitted.
 func (a *Agent) serve(r *request) error {
-	if err := a.admit(r); err != nil {
-		clear(r.data)
-		return err
-	}
-	return a.serveAdmitted(r)
-}
-
-func (a *Agent) serveAdmitted(r *request) error {
 	if r.class.serve != nil {
 		return r.class.serve(a, r)
 	}

@@ -6,6 +6,7 @@ import (
 )
 
 var infiniBand = dialect{
+	subnet:  &ibSubnet,
 	classes: []*class{&ibSubnet, &ibPerformance, &ibCongestion},
 	putTrap: (*Agent).putIBTrap,
 }

@@ -20,8 +20,8 @@ func (a *Agent) putNodeInfo(out *attrs.NodeInfo, r *request) error {
 	if err != nil {
 		return err
 	}
-	out.SetBaseVersion(a.dialect.subnet().baseVersion)
-	out.SetClassVersion(a.dialect.subnet().version)
+	out.SetBaseVersion(a.dialect.subnet.baseVersion)
+	out.SetClassVersion(a.dialect.subnet.version)
 	out.SetNodeType(a.info.Type)
 	out.SetNumPorts(a.info.NumPorts)
 	out.SetSystemImageGUID(node.SystemImageGUID)

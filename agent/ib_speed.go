@@ -1,22 +1,26 @@
 package agent
 
 import (
+	"math/bits"
+
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 )
 
 // speedField is one of the runs of attrs.Speed bits that has fields of its own.
-type speedField struct {
-	speeds attrs.Speed
-	shift  uint8
-}
+type speedField attrs.Speed
 
-var (
-	baseSpeeds      = speedField{speeds: attrs.SDR | attrs.DDR | attrs.QDR, shift: 0}
-	mellanoxSpeeds  = speedField{speeds: attrs.FDR10, shift: 3}
-	extendedSpeeds  = speedField{speeds: attrs.FDR | attrs.EDR | attrs.HDR | attrs.NDR, shift: 4}
-	extendedSpeeds2 = speedField{speeds: attrs.XDR, shift: 8}
+const (
+	baseSpeeds      = speedField(attrs.SDR | attrs.DDR | attrs.QDR)
+	mellanoxSpeeds  = speedField(attrs.FDR10)
+	extendedSpeeds  = speedField(attrs.FDR | attrs.EDR | attrs.HDR | attrs.NDR)
+	extendedSpeeds2 = speedField(attrs.XDR)
 )
+
+func (f speedField) speeds() attrs.Speed { return attrs.Speed(f) }
+
+// shift returns how far the field's slowest speed is from bit 0.
+func (f speedField) shift() int { return bits.TrailingZeros16(uint16(f)) }
 
 // Codes of the Enabled fields that are not masks. link_mgr_set_physp_pi in opensm
 // sends the first three; the last is in NVIDIA's ib_types.h.
@@ -27,26 +31,26 @@ const (
 	allExtendedSpeeds2 = 7
 )
 
-func (f speedField) encode(s attrs.Speed) uint8 { return uint8(s & f.speeds >> f.shift) }
+func (f speedField) encode(s attrs.Speed) uint8 { return uint8(s & f.speeds() >> f.shift()) }
 
 // encodeActive gives a faster link as this field's best, for older readers.
-func (f speedField) encodeActive(s attrs.Speed) uint8 { return f.encode(min(s, f.speeds.Best())) }
+func (f speedField) encodeActive(s attrs.Speed) uint8 { return f.encode(min(s, f.speeds().Best())) }
 
 // enable replaces this field's enabled speeds, if p supports all of the mask.
 func (f speedField) enable(r *request, p *hw.Port, mask uint8, name string) {
 	if r.check(mask&^f.encode(p.SpeedSupported) == 0, name) {
 		f.disableAll(p)
-		p.SpeedEnabled |= attrs.Speed(mask) << f.shift
+		p.SpeedEnabled |= attrs.Speed(mask) << f.shift()
 	}
 }
 
-func (f speedField) enableAll(p *hw.Port) { p.SpeedEnabled |= p.SpeedSupported & f.speeds }
+func (f speedField) enableAll(p *hw.Port) { p.SpeedEnabled |= p.SpeedSupported & f.speeds() }
 
-func (f speedField) disableAll(p *hw.Port) { p.SpeedEnabled &^= f.speeds }
+func (f speedField) disableAll(p *hw.Port) { p.SpeedEnabled &^= f.speeds() }
 
 // extendedEnabled returns what LinkSpeedExtEnabled reads.
 func extendedEnabled(p *hw.Port) uint8 {
-	if p.SpeedEnabled&extendedSpeeds.speeds == 0 {
+	if p.SpeedEnabled&extendedSpeeds.speeds() == 0 {
 		return noExtendedSpeeds
 	}
 	return extendedSpeeds.encode(p.SpeedEnabled)

@@ -104,7 +104,7 @@ func (a *Agent) Query(now time.Duration, n attrs.PortNum, m attrs.MAD) attrs.MAD
 	p := &hw.Packet{MAD: m, Port: n, Local: true, PKey: attrs.DefaultPKey}
 	r := a.newRequest(p, c)
 	r.hideKey = true
-	if err := a.serveAdmitted(r); err != nil {
+	if err := a.serve(r); err != nil {
 		return nil
 	}
 	p.MAD.Answer(attrs.StatusOK)

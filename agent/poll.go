@@ -27,12 +27,12 @@ func (a *Agent) Poll(now time.Duration, p *hw.Packet) bool {
 		return false
 	}
 	for range a.ends {
-		n := a.endNum(int(a.nextEnd))
+		i := int(a.nextEnd)
 		a.nextEnd++
 		if int(a.nextEnd) == len(a.ends) {
 			a.nextEnd = 0
 		}
-		if !a.end(n).isIdle() && a.pollEndPort(n, p) {
+		if !a.ends[i].isIdle() && a.pollEndPort(a.endNum(i), p) {
 			return true
 		}
 	}

@@ -7,6 +7,7 @@ import (
 )
 
 var omniPath = dialect{
+	subnet:  &stlSubnet,
 	classes: []*class{&stlSubnet, &stlProbe, &stlPerformance, &ibPerformance},
 	putTrap: (*Agent).putSTLTrap,
 }

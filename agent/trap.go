@@ -51,7 +51,7 @@ func (a *Agent) nextTrap(n attrs.PortNum, p *hw.Packet) (bool, error) {
 		return false, nil
 	}
 	*p = hw.Packet{
-		MAD:  newTrap(p.MAD, a.dialect.subnet(), tid),
+		MAD:  newTrap(p.MAD, a.dialect.subnet, tid),
 		SLID: port.LID, DLID: port.SMLID, SL: port.SMSL, PKey: attrs.DefaultPKey,
 		Port: n, Resend: interval,
 	}

@@ -2,6 +2,7 @@ package hw
 
 import (
 	"fmt"
+	"math/bits"
 
 	"github.com/smad/smad/attrs"
 )
@@ -79,9 +80,10 @@ type Counter struct {
 // Validate reports what the agent could not use.
 func (s CounterSet) Validate() error {
 	var seen [lastCounterKind + 1]bool
-	for _, c := range s.Counters {
+	for i := range s.Counters {
+		c := &s.Counters[i]
 		switch {
-		case c.Kind.Indexes() == 0:
+		case !c.Kind.exists():
 			return fmt.Errorf("there is no counter of kind %d", c.Kind)
 		case seen[c.Kind]:
 			return fmt.Errorf("counter %v is listed twice", c.Kind)
@@ -89,7 +91,7 @@ func (s CounterSet) Validate() error {
 			return fmt.Errorf("counter %v has %d bits, not 1 to 64", c.Kind, c.Bits)
 		case c.Mode > ClearsOnRead:
 			return fmt.Errorf("counter %v has the unknown mode %d", c.Kind, c.Mode)
-		case uint32(c.Indexes)>>c.Kind.Indexes() != 0:
+		case c.Indexes != 0 && bits.Len16(c.Indexes) > c.Kind.Indexes():
 			return fmt.Errorf("counter %v has only %d indexes", c.Kind, c.Kind.Indexes())
 		}
 		seen[c.Kind] = true

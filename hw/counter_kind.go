@@ -115,11 +115,13 @@ func CounterKinds() iter.Seq[CounterKind] {
 	}
 }
 
+func (k CounterKind) exists() bool { return k >= XmitData && k <= lastCounterKind }
+
 // Indexes returns how many counters of this kind a port can have: one for each
 // VL, SL or lane, or just one. It returns 0 for an unknown kind.
 func (k CounterKind) Indexes() int {
 	switch {
-	case k == 0 || k > lastCounterKind:
+	case !k.exists():
 		return 0
 	case k >= LaneErrorDetection:
 		return 12
@@ -131,7 +133,7 @@ func (k CounterKind) Indexes() int {
 
 // String returns the name of the constant.
 func (k CounterKind) String() string {
-	if k.Indexes() == 0 {
+	if !k.exists() {
 		return fmt.Sprintf("CounterKind(%d)", uint8(k))
 	}
 	return counterNames[k]

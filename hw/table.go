@@ -83,11 +83,13 @@ const (
 
 // TableSize returns the size of a table in bytes, or 0 if the device lacks it.
 func (i *Info) TableSize(t Table) int {
-	if !i.HasPort(t.Port) || int(t.Index) >= i.indexes(t.Kind) {
+	if !i.HasPort(t.Port) || t.Index != 0 && int(t.Index) >= i.indexes(t.Kind) {
 		return 0
 	}
 	isEnd := t.Port == i.EndPort(t.Port)
 	switch {
+	case t.Kind == Linear && t.Port == 0: // first, since most of a sweep is its blocks
+		return int(i.LinearCap)
 	case t.Kind == GUIDs && isEnd:
 		return guidSize * int(i.GUIDCap)
 	case t.Kind == PKeys && isEnd:
@@ -100,8 +102,6 @@ func (i *Info) TableSize(t Table) int {
 		return vlArbEntrySize * int(i.VLArbLowCap)
 	case t.Kind == VLArbHigh && i.HasLink(t.Port):
 		return vlArbEntrySize * int(i.VLArbHighCap)
-	case t.Kind == Linear && t.Port == 0:
-		return int(i.LinearCap)
 	case t.Kind == Random && t.Port == 0:
 		return randomEntrySize * int(i.RandomCap)
 	case t.Kind == Multicast && t.Port == 0:

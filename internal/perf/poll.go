@@ -1,6 +1,7 @@
 package perf
 
 import (
+	"slices"
 	"time"
 
 	"github.com/smad/smad/attrs"
@@ -20,25 +21,26 @@ type poller struct {
 	due      time.Duration
 }
 
-// planPolls gives the agent a poller if the device has narrow counters. It
-// reads them four times in the time that the quickest takes to overflow: one
-// that sticks is cleared only when half full, and a poll may be late.
+// pollsPerOverflow allows for a counter that sticks, which is cleared only when
+// half full, and for a poll that is late.
+const pollsPerOverflow = 4
+
+func isNarrow(info hw.CounterInfo) bool { return info.Bits < 64 }
+
+// planPolls gives the agent a poller if the device has narrow counters. The
+// quickest to overflow sets its pace.
 func (a *Agent) planPolls() {
-	var narrow []*hw.CounterInfo
-	for i := range a.counters {
-		if a.counters[i].Bits < 64 {
-			narrow = append(narrow, &a.counters[i])
-		}
-	}
-	if len(narrow) == 0 {
+	if !slices.ContainsFunc(a.counters, isNarrow) {
 		return
 	}
 	linkRate := a.fastestLink()
 	a.poller = &poller{}
 	seconds := maxPollInterval.Seconds()
-	for _, info := range narrow {
-		a.poller.counters = appendCounters(a.poller.counters, info)
-		seconds = min(seconds, float64(info.Largest())/maxRate(info, linkRate)/4)
+	for _, info := range a.counters {
+		if isNarrow(info) {
+			a.poller.counters = appendCounters(a.poller.counters, &info)
+			seconds = min(seconds, float64(info.Largest())/maxRate(&info, linkRate)/pollsPerOverflow)
+		}
 	}
 	a.poller.interval = max(time.Duration(seconds*float64(time.Second)), minPollInterval)
 }
