@@ -93,12 +93,13 @@ func (d *Device) openState(mark layout.Mark, poweredOn bool) error {
 		return err
 	}
 	d.saved = saved
-	if saved.DroppedKey || hadKey && !d.hasKey() {
-		d.warnOfDroppedKey()
-	}
 	d.io.LoadShadows(saved.Value, d.chip.NumPorts)
 	d.violations = newViolations(&d.chip.Info, saved)
 	d.m.Counters.Forget()
+	// This may read a port, which needs all of the above.
+	if saved.DroppedKey || hadKey && !d.hasKey() {
+		d.warnOfDroppedKey()
+	}
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/mem"
 	"github.com/smad/smad/hw/regs"
+	"github.com/smad/smad/internal/peertest"
 )
 
 // vendor replaces two operations, and notes each hook that runs.
@@ -199,4 +200,36 @@ func TestTimersAndEventsOfGo(t *testing.T) {
 	if want := []hw.Event{{Kind: hw.BufferOverrun, Port: 4}}; !slices.Equal(got, want) {
 		t.Errorf("got the events %+v, want %+v", got, want)
 	}
+}
+
+func TestStartAfterAPowerCycleDropsTheKey(t *testing.T) {
+	v, b := newVendor(t)
+	b.Map = editedMap(t, b.Map, "HOQLife =", "PKeyViolations = { at = 0x30 }\nHOQLife =")
+	d := b.open()
+	changePort(t, d, 0, func(p *hw.Port) { p.MKey = 0xfeed })
+	d.Close()
+	b.reset()
+	v.calls = nil
+	if key := port(t, b.open(), 0).MKey; key != 0 {
+		t.Errorf("the key is %#x", uint64(key))
+	}
+	v.wantCalls(t, "identify", "reset", "attach")
+	peertest.WantText(t, b.log.String(), "M_Keys are gone")
+}
+
+// Port 0's table is in the state file, and those of the other ports in the chip alone.
+func TestUndoLeavesTablesThatOnlyTheChipHolds(t *testing.T) {
+	_, b := newVendor(t)
+	b.Map = editedMap(t, b.Map, "at = 0xd80", "first-port = 1, at = 0x1180", "0x400, write-only = true", "0x400")
+	d := b.open()
+	must(t, d.WriteTable(hw.Table{Kind: hw.PKeys, Port: 1}, 2, []byte{0x80, 0x05}))
+	must(t, d.Commit())
+	b.wantWrites("1180/8=80050000")
+
+	fillDisk(t, b.StateFile)
+	must(t, d.WriteTable(hw.Table{Kind: hw.PKeys, Port: 0}, 2, []byte{0x80, 0x06}))
+	if d.Commit() == nil {
+		t.Error("Commit succeeded on a full disk")
+	}
+	b.wantWrites("")
 }

@@ -23,6 +23,12 @@ func (d *Device) isInBoth(t hw.Table, row *layout.Row) bool {
 	return readsFromState(t, row) || t.Kind == hw.PKeys && d.options.KeepKeys
 }
 
+// isInState can differ within a kind: a map may leave port 0's table out.
+func (d *Device) isInState(t hw.Table) bool {
+	row, inRegisters := d.m.Table(t)
+	return !inRegisters || d.isInBoth(t, &row)
+}
+
 // kindSet has bit k set for table kind k.
 type kindSet uint64
 
@@ -152,7 +158,7 @@ func (d *Device) rewriteCopiedTables() error {
 		return nil
 	}
 	for t, size := range d.chip.Tables() {
-		if kinds&(1<<t.Kind) == 0 {
+		if kinds&(1<<t.Kind) == 0 || !d.isInState(t) {
 			continue
 		}
 		if err := d.ops.WriteTable(t, 0, slices.Clone(d.readSaved(t, 0, size))); err != nil {
