@@ -55,10 +55,15 @@ type Operations interface {
 	ReadTable(t hw.Table, offset int, dst []byte) error
 	WriteTable(t hw.Table, offset int, src []byte) error
 	hw.Counting
+
+	// Every implementation must embed the map's, so that methods can be added.
+	embedsMap()
 }
 
 // byMap is the Operations of the map alone.
 type byMap struct{ *Device }
+
+func (byMap) embedsMap() {}
 
 func (d *Device) openHooks() error {
 	d.ops = byMap{d}
@@ -126,7 +131,7 @@ func (f Field) Get() uint64 {
 }
 
 // Set writes the field as the map says: it keeps the other bits of the register,
-// writes back no command, and makes the separating write. It writes even a value
+// writes back no command, and makes the separating access. It writes even a value
 // that does not change. One that does not fit is hw.ErrInvalid.
 func (f Field) Set(value uint64) {
 	if f.value == nil {

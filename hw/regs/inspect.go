@@ -22,12 +22,14 @@ func CheckMap(path string) (saved []string, err error) {
 	return m.Saved(), nil
 }
 
-// Unmapped lists the settings that a map has no register for. They are kept in
-// the state file, and the chip never sees them.
+// Unmapped lists what a map has no register for, by the keys that it would have.
 type Unmapped struct {
-	// Hardware lists those that do nothing unless the chip acts on them.
+	// Hardware lists the settings and tables that do nothing unless the chip acts
+	// on them. They are kept in the state file, and the chip never sees them.
 	Hardware []string
-	// Others lists those that only the agent needs, or that this kind of chip lacks.
+	// Withheld lists the map's capacities and features that are not advertised.
+	Withheld []string
+	// Others lists the settings that only the agent needs, or that this kind of chip lacks.
 	Others []string
 }
 
@@ -37,6 +39,10 @@ func (u Unmapped) String() string {
 	if u.Hardware != nil {
 		text += "The chip must act on these settings, but they have no register. A manager's Set is saved, and does nothing:\n"
 		text += "  " + strings.Join(u.Hardware, " ") + "\n"
+	}
+	if u.Withheld != nil {
+		text += "The map states these, but lacks their tables or registers, so they are not advertised:\n"
+		text += "  " + strings.Join(u.Withheld, " ") + "\n"
 	}
 	if u.Others != nil {
 		text += "These settings need no register, and are kept in the state file:\n"
@@ -62,6 +68,8 @@ func Check(options Options, needsMailbox bool) (Unmapped, error) {
 			unmapped.Others = append(unmapped.Others, name)
 		}
 	}
+	unmapped.Hardware = append(unmapped.Hardware, m.SavedTables()...)
+	unmapped.Withheld = m.Withheld()
 	if options.Hooks == nil {
 		err = m.NeedsGo()
 	}

@@ -105,6 +105,8 @@ func TestCheckRefusesAMapThatCannotWork(t *testing.T) {
 		{old: ", ClearPortStateChange = 15 } }", edit: " } } #!", want: "no code for ClearPortStateChange"},
 		{old: "Armed = 2, Active = 3 } }", edit: "Active = 3 } } #!", want: "no code or no room for Armed"},
 		{old: "LinkChanged = 1, LinkIntegrity = 4, BufferOverrun = 5, FlowWatchdog = 6, BadPKey = 8 } }", edit: "BadPKey = 8 } } #!", want: "LinkChanged"},
+		{old: ", VL0-3 = 4 } }", edit: " } } #!", want: "no code or no room for VL0-3, which is the port's VLCap"},
+		{old: "DDR = 1, QDR = 0 } }", edit: "DDR = 1 } } #!", want: "no code or no room for SDR|DDR|QDR"},
 		{old: mailbox, edit: "", want: "the chip has no mailbox"},
 	} {
 		path := editedMap(t, exampleMap, tt.old, tt.edit)
@@ -134,4 +136,14 @@ func TestCheckPutsFirstWhatTheChipMustActOn(t *testing.T) {
 	if text := fmt.Sprint(unmapped); !strings.HasPrefix(text, "The chip must act on") {
 		t.Errorf("it prints as %q", text)
 	}
+}
+
+func TestCheckNamesMissingTablesAndWhatIsNotAdvertised(t *testing.T) {
+	unmapped, err := regs.Check(regs.Options{Map: editedMap(t, version2Map, "\nPKeys =", "\n#", "[features]", "[features]\nLED = true")}, true)
+	must(t, err)
+	want := []string{"info.PartitionCap", "info.PartitionEnforcementCap", "features.LED"}
+	if !slices.Equal(unmapped.Withheld, want) {
+		t.Errorf("not advertised are %q", unmapped.Withheld)
+	}
+	peertest.WantText(t, unmapped.String(), " tables.PKeys tables.PortCongestion\n", "not advertised:\n  info.PartitionCap ")
 }

@@ -355,6 +355,33 @@ func TestSeparatingWriteKeepsTheSession(t *testing.T) {
 	b.wantWrites(fmt.Sprintf("1008/8=8000000000010218 8/8=%x", session))
 }
 
+func TestSeparatingReadFollowsTheWrites(t *testing.T) {
+	b := newBoard(t)
+	b.Map = editedMap(t, version2Map, "then-value =", "then-read = \"ErrorMask\"\nthen-value =")
+	d := b.open()
+	b.onLoad = func(at uint32) {
+		if at == 0x1418 {
+			b.writes = append(b.writes, "read")
+		}
+	}
+	changePort(t, d, 2, func(p *hw.Port) { p.NeighborMTU = attrs.MTU256 })
+	b.wantWrites("1408/8=8000000000010218 8/8=5e9 read")
+}
+
+// As on Omni-Path's hfi1, VL 15's counter follows VL 7's.
+func TestPackedCountersHaveNoGaps(t *testing.T) {
+	b := newBoard(t)
+	b.Map = editedMap(t, version2Map, "15], index-stride = 8 }", "15], index-stride = 8, packed = true }\nVLRcvData = { at = 0xc8, index-stride = 8, indexes = 0 }")
+	b.words[0x12b8] = 7
+	b.words[0x12c0] = 15
+	which := []hw.Counter{{Kind: hw.VLRcvPkts, Index: 7}, {Kind: hw.VLRcvPkts, Index: 15}}
+	var counts [2]uint64
+	must(t, b.open().ReadCounters(1, which, counts[:]))
+	if counts != [2]uint64{7, 15} {
+		t.Errorf("VLs 7 and 15 have counted %d", counts)
+	}
+}
+
 func TestFailingBusIsAnErrorAndKeepsTheOldKey(t *testing.T) {
 	b := newBoard(t)
 	d := b.open()

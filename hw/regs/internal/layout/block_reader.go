@@ -64,6 +64,9 @@ func (b blockReader) readField(s section, key string, f *schema.Member) {
 	}
 	if b.isState && b.m.isForGo(copies[0]) {
 		b.block.forGo = append(b.block.forGo, f)
+		if len(copies) > 1 {
+			s.failAt(join(s.path, key), "is left to Go, so it cannot have copies")
+		}
 		return
 	}
 	u := use{role: b.role, secret: f.Name == "MKey"}

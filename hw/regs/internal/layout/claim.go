@@ -36,6 +36,8 @@ type claim struct {
 	secret   bool // it may hold a key
 	rejected bool // it has a problem, and would only give false overlaps
 
+	chipWrites bool // though it is a setting
+
 	// What its words learn.
 	rules      rules
 	readClears bool
@@ -137,6 +139,17 @@ func (c *claim) losesCounts(other *claim) bool {
 	return c.readClears && other.role != declaration && !readTogether
 }
 
+// checkReadable refuses a key that must be read, in a declared register that cannot be.
+func (m *Map) checkReadable(c, register *claim) {
+	switch {
+	case !register.rules.writeOnly:
+	case c.role == status || c.chipWrites:
+		m.reject(c, "is the chip's to write, but lies in %q, which cannot be read", register.path)
+	case c.role == setting && !register.rules.shadowed:
+		m.reject(c, "must be read back, but lies in %q, which is write-only and has no shadow", register.path)
+	}
+}
+
 // teach tells the word of c what follows from another claim in it.
 func (m *Map) teach(c, other *claim) {
 	w := c.word
@@ -151,9 +164,7 @@ func (m *Map) teach(c, other *claim) {
 		w.separator = other.rules.separator
 		w.writeZero |= other.rules.writeZero
 		w.keep = w.keep || other.rules.keep || other.rules.writeOnly
-		if w.writeOnly && c.role == status {
-			m.reject(c, "is the chip's to write, but lies in %q, which cannot be read", other.path)
-		}
+		m.checkReadable(c, other)
 	case setting:
 		w.keep = true
 	case request:

@@ -25,6 +25,17 @@ type counter struct {
 	hw.CounterInfo
 	parts []*counterPart
 	clear clearMethod
+	// packed says that the registers leave no gap for an index that the chip lacks.
+	packed bool
+}
+
+// copyOf returns where port n counts for an index that it has.
+func (c *counter) copyOf(n attrs.PortNum, index uint8) Copy {
+	if !c.packed {
+		return Copy{Port: n, Index: uint32(index)}
+	}
+	below := uint64(c.Indexes) & ones(uint(index))
+	return Copy{Port: n, Index: uint32(bits.OnesCount64(below))}
 }
 
 type counterPart struct {
@@ -74,7 +85,7 @@ func (r reader) counter(parts []section, kind hw.CounterKind, mode hw.CounterMod
 	sum := r.counterPart(parts[0], kind, mode)
 	for _, s := range parts[1:] {
 		next := r.counterPart(s, kind, mode)
-		if next.CounterInfo != sum.CounterInfo || next.clear != sum.clear {
+		if next.CounterInfo != sum.CounterInfo || next.clear != sum.clear || next.packed != sum.packed {
 			s.fail("must have the width, mode and indexes of the first register in the sum")
 		}
 		sum.parts = append(sum.parts, next.parts...)
@@ -91,14 +102,7 @@ func (r reader) counterPart(s section, kind hw.CounterKind, mode hw.CounterMode)
 	if kind.Indexes() > 1 {
 		s.require("index-stride")
 		r.place.indexStride = s.number("index-stride", r.wordSize, maxWindow)
-		c.Indexes = uint16(s.bitMask("indexes", 2))
-		if bits.Len16(c.Indexes) > kind.Indexes() {
-			s.failAt(join(s.path, "indexes"), "must be from 0 to %d", kind.Indexes()-1)
-		}
-		r.place.indexes = uint32(kind.Indexes())
-		if c.Indexes != 0 {
-			r.place.indexes = uint32(bits.Len16(c.Indexes))
-		}
+		r.place.indexes = c.readIndexes(s)
 	}
 	u := use{role: status, readClears: c.Mode == hw.ClearsOnRead, selfClears: c.clear == writeOnes}
 	f := r.field(s, 32, u)
@@ -106,6 +110,22 @@ func (r reader) counterPart(s section, kind hw.CounterKind, mode hw.CounterMode)
 	c.Bits = uint8(f.width)
 	c.parts = []*counterPart{{Field: f}}
 	return c
+}
+
+// readIndexes takes the keys "indexes" and "packed", and returns how many copies a port has.
+func (c *counter) readIndexes(s section) uint32 {
+	c.Indexes = uint16(s.bitMask("indexes", 2))
+	if bits.Len16(c.Indexes) > c.Kind.Indexes() {
+		s.failAt(join(s.path, "indexes"), "must be from 0 to %d", c.Kind.Indexes()-1)
+	}
+	c.packed = s.boolean("packed") && c.Indexes != 0
+	switch {
+	case c.Indexes == 0:
+		return uint32(c.Kind.Indexes())
+	case c.packed:
+		return uint32(bits.OnesCount16(c.Indexes))
+	}
+	return uint32(bits.Len16(c.Indexes))
 }
 
 func (all *Counters) findNeighbours() {
@@ -171,7 +191,7 @@ func (all *Counters) read(io *IO, n attrs.PortNum, which hw.Counter) (uint64, er
 	if err != nil || !all.hasPort(n) {
 		return 0, err
 	}
-	at := Copy{Port: n, Index: uint32(which.Index)}
+	at := c.copyOf(n, which.Index)
 	var sum uint64
 	for _, part := range c.parts {
 		if c.Mode == hw.ClearsOnRead {
@@ -242,7 +262,7 @@ func (all *Counters) Clear(io *IO, n attrs.PortNum, which hw.Counter) error {
 		if c.clear == writeOnes && io.side != chip {
 			raw = math.MaxUint64
 		}
-		part.Store(io, Copy{Port: n, Index: uint32(which.Index)}, raw)
+		part.Store(io, c.copyOf(n, which.Index), raw)
 	}
 	return nil
 }
@@ -251,7 +271,7 @@ func (all *Counters) Clear(io *IO, n attrs.PortNum, which hw.Counter) error {
 func (all *Counters) Count(io *IO, n attrs.PortNum, which hw.Counter, amount uint64) {
 	c := all.byKind[which.Kind]
 	if c != nil && c.Has(which.Index) && all.hasPort(n) {
-		c.parts[0].count(io, Copy{Port: n, Index: uint32(which.Index)}, c.Mode, amount)
+		c.parts[0].count(io, c.copyOf(n, which.Index), c.Mode, amount)
 	}
 }
 

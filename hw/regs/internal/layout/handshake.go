@@ -180,7 +180,7 @@ func (o *Offering) parse(r reader, b *block, fields schema.Members) {
 	if o.Done.Exists() {
 		o.Ready = r.flag("Ready", use{role: status})
 	} else {
-		o.Ready = r.flag("Ready", use{role: setting})
+		o.Ready = r.flag("Ready", use{role: setting, chipWrites: true})
 	}
 	if o.Done.Exists() && o.Ready.SameAs(&o.Done) {
 		r.m.claims = r.m.claims[:claimed]

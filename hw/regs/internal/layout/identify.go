@@ -33,14 +33,19 @@ func (m *Map) constantInfo() (hw.Info, features) {
 	return info, flags
 }
 
-// checkConstantInfo is Identify without a chip, if the map says all that matters.
-func (m *Map) checkConstantInfo() error {
+// hasConstantInfo reports whether the map says all that matters of what the chip is.
+func (m *Map) hasConstantInfo() bool {
 	for _, r := range m.info.registers {
 		if r.Name != "VendorID" && r.Name != "DeviceID" && r.Name != "Revision" {
-			return nil
+			return false
 		}
 	}
-	if m.features.registers != nil {
+	return m.features.registers == nil
+}
+
+// checkConstantInfo is Identify without a chip, if that can be done.
+func (m *Map) checkConstantInfo() error {
+	if !m.hasConstantInfo() {
 		return nil
 	}
 	_, err := m.fit(m.constantInfo())
@@ -49,11 +54,7 @@ func (m *Map) checkConstantInfo() error {
 
 func (m *Map) fit(info hw.Info, flags features) (Identity, error) {
 	id := Identity{Info: info}
-	for bit, on := range flags[:countersFeature] {
-		if on {
-			id.Features |= 1 << bit
-		}
-	}
+	id.Features = flags.bits()
 	id.Counts = flags[countersFeature] && m.Counters.set != nil
 	m.trimFeatures(&id.Info)
 	m.trimCapacities(&id.Info)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw/regs/internal/window"
 )
 
@@ -186,7 +187,7 @@ func (io *IO) store(w *word, c Copy, mask, value uint64) {
 		io.setShadow(w, c, value&^w.writeZero)
 	}
 	if w.separator != nil {
-		io.separate(w.separator, c)
+		io.separate(w.separator, c.Port)
 	}
 }
 
@@ -204,13 +205,25 @@ func (io *IO) simulateStore(w *word, c Copy, mask, value uint64) {
 	io.replaceBits(w, c, mask, value)
 }
 
-func (io *IO) separate(s *separator, c Copy) {
-	value := s.value
-	if session := &io.m.Chip.Session; session.liesIn(s.word) {
-		session.stage(uint64(io.Session))
-		_, value = session.word().unstage()
+func (io *IO) separate(s *separator, port attrs.PortNum) {
+	c := Copy{Port: port}
+	if s.written != nil {
+		io.Store(s.written.address(c), s.written.size, io.separatingValue(s))
 	}
-	io.Store(s.word.address(c), s.word.size, value)
+	if s.read != nil {
+		io.Fence()
+		io.Load(s.read.address(c), s.read.size)
+	}
+}
+
+func (io *IO) separatingValue(s *separator) uint64 {
+	session := &io.m.Chip.Session
+	if !session.liesIn(s.written) {
+		return s.value
+	}
+	session.stage(uint64(io.Session))
+	_, value := session.word().unstage()
+	return value
 }
 
 // pending reports whether a simulated chip has yet to take a command that has no

@@ -155,6 +155,16 @@ type features [33]bool
 
 const countersFeature = 32
 
+func (f *features) bits() hw.Features {
+	var all hw.Features
+	for bit, on := range f[:countersFeature] {
+		if on {
+			all |= 1 << bit
+		}
+	}
+	return all
+}
+
 func (m *Map) readInfo(root section) {
 	r := m.reader(root.table("info"))
 	r.require("Type", "NumPorts", "RespTimeValue")
@@ -198,7 +208,7 @@ func (m *Map) readPorts(root section) {
 
 func (p *Port) parse(r reader) {
 	r.require("WidthSupported", "SpeedSupported", "MTUCap", "VLCap")
-	p.KeyLoaded = r.flag("KeyLoaded", use{role: setting})
+	p.KeyLoaded = r.flag("KeyLoaded", use{role: setting, chipWrites: true})
 	blockReader{reader: r, block: &p.block, fields: schema.PortMembers, hasConstants: true, isState: true}.read()
 	p.findViolations()
 }

@@ -25,11 +25,11 @@ func (m *Map) readPresence(s section) {
 	if p.ID.Exists() && (p.Expect == 0 || p.Expect >= p.ID.Largest()) {
 		r.failAt(join(r.path, "expect"), "must fit in ID, and be neither 0 nor all ones, as an absent chip reads")
 	}
-	p.Session = r.plainField("Session", use{role: setting})
+	p.Session = r.plainField("Session", use{role: setting, chipWrites: true})
 	if p.Session.Exists() && p.Session.width < sessionBits {
 		r.failAt(join(r.path, "Session"), "must have %d bits", sessionBits)
 	}
-	p.Running = r.flag("Running", use{role: setting})
+	p.Running = r.flag("Running", use{role: setting, chipWrites: true})
 	if wasReset := r.table("WasReset"); wasReset.exists() {
 		p.WasReset = r.latch(wasReset, 1)
 		wasReset.finish()

@@ -80,6 +80,9 @@ func (r reader) namedLocation(s section) location {
 	}
 	l := location{place: r.place, wordSize: declared.size, byName: true}
 	l.stride = declared.stride
+	if declared.indexes > 1 && !s.has("index") {
+		s.failAt(path, "has %d copies: say which with index", declared.indexes)
+	}
 	first := Copy{Port: r.place.first, Index: s.number("index", 1, math.MaxUint16)}
 	switch {
 	case s.has("of-port"):
@@ -118,6 +121,7 @@ type use struct {
 	secret     bool
 	readClears bool
 	selfClears bool // a written 1 clears the bit
+	chipWrites bool // a setting that the chip changes too, so that no shadow can stand for it
 }
 
 // claimBits notes that the key at path occupies some bits of a word.
@@ -125,7 +129,7 @@ func (r reader) claimBits(path string, w *word, mask uint64, u use) *claim {
 	c := &claim{
 		path: path, section: r.path, shape: w.shape(uint64(w.size)), place: &w.place,
 		wordSize: w.size, mask: mask, word: w,
-		role: u.role, secret: u.secret, readClears: u.readClears,
+		role: u.role, secret: u.secret, readClears: u.readClears, chipWrites: u.chipWrites,
 	}
 	if u.selfClears {
 		c.clears = w

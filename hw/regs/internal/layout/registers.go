@@ -30,7 +30,7 @@ func (m *Map) readRegisters(root section) {
 			}
 		}
 	}
-	// A separating write may name a register that is declared later.
+	// A separating access may name a register that is declared later.
 	for i, s := range entries {
 		m.registers[i].claim.rules.separator = m.readSeparator(s, m.registers[i])
 		s.finish()
@@ -56,7 +56,10 @@ func (m *Map) declare(r reader, s section, name string) {
 	}
 	c.rules.shadowed = c.rules.writeOnly
 	if s.has("shadow") {
-		c.rules.shadowed = s.boolean("shadow") && c.rules.writeOnly
+		c.rules.shadowed = s.boolean("shadow")
+	}
+	if c.rules.shadowed && !c.rules.writeOnly {
+		s.failAt(join(s.path, "shadow"), "needs write-only = true")
 	}
 	if c.rules.shadowed {
 		m.shadows += (int(w.last-w.first) + 1) * int(w.indexes)
@@ -92,9 +95,30 @@ func (m *Map) nameBits(name string, w *word, ranges []bitRange) *Value {
 	return v
 }
 
-// readSeparator takes the keys "then-write" and "then-value".
+// readSeparator takes the keys "then-write", "then-value" and "then-read".
 func (m *Map) readSeparator(s section, after *declared) *separator {
-	name, path := get[string](s, "then-write", "the name of a register")
+	written := m.separatingRegister(s, "then-write", after)
+	read := m.separatingRegister(s, "then-read", after)
+	if written == nil && read == nil {
+		return nil
+	}
+	result := &separator{}
+	if written != nil {
+		result.written = written.word
+		result.value = s.wideNumber("then-value", 8*int(written.size))
+	}
+	if read != nil {
+		result.read = read.word
+		if read.claim.rules.writeOnly {
+			s.failAt(join(s.path, "then-read"), "names a register that cannot be read")
+		}
+	}
+	return result
+}
+
+// separatingRegister takes a key that names a register. It returns nil if there is none.
+func (m *Map) separatingRegister(s section, key string, after *declared) *declared {
+	name, path := get[string](s, key, "the name of a register")
 	if name == "" {
 		return nil
 	}
@@ -106,7 +130,7 @@ func (m *Map) readSeparator(s section, after *declared) *separator {
 	if target.stride != 0 && (after.stride == 0 || after.first < target.first) || target.indexes > 1 {
 		s.failAt(path, "must have one copy, or one for each of this register's ports")
 	}
-	return &separator{word: target.word, value: s.wideNumber("then-value", 8*int(target.size))}
+	return target
 }
 
 // PresetRegisters gives each declared register its power-on value, as a chip does.

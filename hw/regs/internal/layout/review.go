@@ -24,6 +24,7 @@ func (m *Map) Unworkable(needsMailbox bool) error {
 		}
 	}
 	m.requireStates()
+	m.requireRoomForAbilities()
 	if m.Event.Ready.Exists() && !m.HasEvent(hw.LinkChanged) {
 		m.source.failAt("event.Kind", "has no code for LinkChanged, so no manager would hear of a cable")
 	}
@@ -45,6 +46,67 @@ func (m *Map) requireStates() {
 			m.source.failAt("port.State", "has no code or no room for %v", s)
 		}
 	}
+}
+
+// settingOf gives, for each ability of a port, the setting that a manager raises to it.
+var settingOf = map[string]string{
+	"WidthSupported": "WidthEnabled",
+	"SpeedSupported": "SpeedEnabled",
+	"MTUCap":         "NeighborMTU",
+	"VLCap":          "OperationalVLs",
+}
+
+func (m *Map) requireRoomForAbilities() {
+	for _, ability := range m.port.constants {
+		setting := m.port.find(settingOf[ability.Name])
+		if setting != nil && setting.value.check(ability.number) != nil {
+			m.source.failAt(setting.value.name, "has no code or no room for %s, which is the port's %s",
+				nameOf(ability.Type, ability.number), ability.Name)
+		}
+	}
+}
+
+// Withheld names the capacities and features that the map gives the chip, and that
+// are not advertised because it has no registers for them.
+func (m *Map) Withheld() []string {
+	stated, flags := m.constantInfo()
+	stated.Features = flags.bits()
+	left := stated
+	m.trimFeatures(&left)
+	m.trimCapacities(&left)
+	var names []string
+	for _, f := range schema.Info {
+		if f.Name != "Features" && f.Get(&left) < f.Get(&stated) {
+			names = append(names, "info."+f.Name)
+		}
+	}
+	for bit, name := range schema.Features {
+		if stated.Has(1<<bit) && !left.Has(1<<bit) {
+			names = append(names, "features."+name)
+		}
+	}
+	return names
+}
+
+// needNoChip are the tables whose Set asks nothing of the chip. Unless it is mapped,
+// GUIDs has no room for an alias.
+var needNoChip = []hw.TableKind{hw.GUIDs, hw.CongestionKey, hw.CongestionLog, hw.SwitchCongestionLog, hw.HFICongestionLog}
+
+// SavedTables names the kinds of table that a manager can set and the chip must
+// act on, but that the map lacks. It returns none for a chip that says what it
+// is only in its registers.
+func (m *Map) SavedTables() []string {
+	if !m.hasConstantInfo() {
+		return nil
+	}
+	id, _ := m.fit(m.constantInfo()) // Parse has checked it
+	var names []string
+	for t := range id.Tables() {
+		if !t.Kind.ReadOnly() && !slices.Contains(needNoChip, t.Kind) && !m.HasTable(t.Kind) {
+			names = append(names, "tables."+schema.Tables.Name(int(t.Kind)))
+		}
+	}
+	return slices.Compact(names)
 }
 
 // Saved names the settings that the map has no register for.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/internal/schema"
 )
@@ -54,22 +55,77 @@ type valueType struct {
 
 func typeOf(f *schema.Member) valueType { return valueType{Type: f.Type, bits: f.Bits()} }
 
+// isSet reports whether a value may have several names, joined by "|".
+func (t valueType) isSet() bool {
+	return t.Type == reflect.TypeFor[attrs.Width]() || t.Type == reflect.TypeFor[attrs.Speed]()
+}
+
+// names returns those of a type whose numbers are mere codes, or else nil.
+func (t valueType) names() []string {
+	switch t.Type {
+	case reflect.TypeFor[attrs.NodeType]():
+		return namesOf(attrs.CA, attrs.Switch, attrs.Router)
+	case reflect.TypeFor[attrs.PortState]():
+		return namesOf(attrs.Down, attrs.Init, attrs.Armed, attrs.Active)
+	case reflect.TypeFor[attrs.PhysState]():
+		return namesOf(attrs.Sleep, attrs.Polling, attrs.Disabled, attrs.Training, attrs.LinkUp,
+			attrs.ErrorRecovery, attrs.PhyTest, attrs.Offline)
+	case reflect.TypeFor[attrs.Width]():
+		return namesOf(attrs.Width1x, attrs.Width2x, attrs.Width3x, attrs.Width4x, attrs.Width8x, attrs.Width12x)
+	case reflect.TypeFor[attrs.Speed]():
+		return namesOf(attrs.SDR, attrs.DDR, attrs.QDR, attrs.FDR10, attrs.FDR, attrs.EDR, attrs.HDR, attrs.NDR, attrs.XDR)
+	case reflect.TypeFor[attrs.MTU]():
+		return namesOf(attrs.MTU256, attrs.MTU512, attrs.MTU1024, attrs.MTU2048, attrs.MTU4096, attrs.MTU8192, attrs.MTU10240)
+	case reflect.TypeFor[attrs.VLs]():
+		return namesOf(attrs.VLs1, attrs.VLs2, attrs.VLs4, attrs.VLs8, attrs.VLs15)
+	case reflect.TypeFor[hw.Command]():
+		return schema.Commands
+	case reflect.TypeFor[hw.EventKind]():
+		return schema.Events
+	}
+	return nil
+}
+
+func namesOf(values ...fmt.Stringer) []string {
+	var names []string
+	for _, value := range values {
+		names = append(names, value.String())
+	}
+	return names
+}
+
 // value reads a value of the agent's: a number, a name, or names joined by "|".
 func (s *source) value(e element, t valueType) uint64 {
+	words := strings.Split(fmt.Sprint(e.value), "|")
+	if len(words) > 1 && s.version > 1 && t.names() != nil && !t.isSet() {
+		s.failAt(e.path, `has several values, which only widths and speeds can have`)
+	}
 	var sum uint64
-	for word := range strings.SplitSeq(fmt.Sprint(e.value), "|") {
-		word = strings.ToLower(strings.TrimSpace(word))
-		n, ok := valueOf(t.Type, t.bits, word)
-		if !ok {
-			var err error
-			n, err = strconv.ParseUint(word, 0, t.bits)
-			if err != nil {
-				s.failAt(e.path, "has %q, which is neither a name of %v nor a number of %d bits", word, t.Type, t.bits)
-			}
-		}
-		sum |= n
+	for _, word := range words {
+		sum |= s.singleValue(e.path, strings.TrimSpace(word), t)
 	}
 	return sum
+}
+
+// singleValue takes no number in version 2 for what has names: a width of 4
+// would be 8x, and a VLCap of 4 eight lanes.
+func (s *source) singleValue(path, word string, t valueType) uint64 {
+	value, ok := valueOf(t.Type, t.bits, word)
+	if !ok {
+		var err error
+		value, err = strconv.ParseUint(strings.ToLower(word), 0, t.bits)
+		ok = err == nil
+	}
+	names := schema.Names(t.names())
+	switch {
+	case names != nil && (!ok || s.version > 1 && names.Number(word) == 0):
+		s.failAt(path, "has %q, which is not one of %s", word, strings.Join(names, ", "))
+	case !ok && t.Kind() == reflect.Bool:
+		s.failAt(path, "has %q, which is neither true nor false", word)
+	case !ok:
+		s.failAt(path, "has %q, which is not a number of %d bits", word, t.bits)
+	}
+	return value
 }
 
 // coding translates between the agent's values and a register's. The zero

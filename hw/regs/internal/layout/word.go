@@ -75,10 +75,12 @@ type rules struct {
 	separator *separator
 }
 
-// separator is a write that must follow each write of some register.
+// separator is what must follow each write of some register: a write, a read, or
+// both in that order.
 type separator struct {
-	word  *word
-	value uint64
+	written *word
+	value   uint64
+	read    *word
 }
 
 // clearing says that a 1 written to one of some bits clears that bit of a word.
