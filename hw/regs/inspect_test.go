@@ -147,3 +147,29 @@ func TestCheckNamesMissingTablesAndWhatIsNotAdvertised(t *testing.T) {
 	}
 	peertest.WantText(t, unmapped.String(), " tables.PKeys tables.PortCongestion\n", "not advertised:\n  info.PartitionCap ")
 }
+
+func TestTableWithNoRoomForItsPowerOnValue(t *testing.T) {
+	m := mistake{old: ", entry-codes = { 255 = 31 } }", edit: " } #!", want: "no room for 255"}
+	path := editedMap(t, version2Map, m.old, m.edit)
+	_, err := regs.Check(regs.Options{Map: path}, true)
+	m.check(t, path, err)
+
+	// It can still be played.
+	d := newRig(t, path, mem.Switch(8)).open()
+	wantError(t, d.WriteTable(hw.Table{Kind: hw.Linear}, 3, []byte{0xff}), "tables.Linear has no room for the value of entry 3")
+}
+
+func TestCheckAsksForTheStatesOfOmniPath(t *testing.T) {
+	check := func(portKeys string) error {
+		withoutMailbox := editedExample(t, between(t, exampleMap, "[receive]", "[indirect]"), "")
+		path := editedMap(t, withoutMailbox, "[features]\n", "[features]\nOmniPath = true\n",
+			"[port0]\n", "[port0]\nState = { at = 4 }\n", "[port]\n", "[port]\n"+portKeys)
+		_, err := regs.Check(regs.Options{Map: path}, false)
+		return err
+	}
+	wantError(t, check(""), `"port.ConfigurationStarted" is missing`)
+	wantError(t, check("NeighborNormal = false\n"), `"port.NeighborNormal" is missing`)
+	wantError(t, check("ConfigurationStarted = { at = 0, bits = 8 }\n"), "no code for StartConfiguration")
+	wantError(t, check("DownReason = { at = 0x10 }\n"), "no code for ClearDownReason")
+	must(t, check("ConfigurationStarted = true\nNeighborNormal = { at = 0, bits = 9 }\n"))
+}

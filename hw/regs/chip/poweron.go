@@ -132,7 +132,9 @@ func (c *Chip) copyTables(from hw.Device, pick func(hw.Table) bool) error {
 		if err == nil && !bytes.Equal(want, have) {
 			err = c.WriteTable(t, 0, want)
 		}
-		if err != nil {
+		if errors.Is(err, hw.ErrInvalid) {
+			c.log.Warn("the chip cannot start with a table's usual entries", "port", t.Port, "err", err)
+		} else if err != nil {
 			return err
 		}
 	}

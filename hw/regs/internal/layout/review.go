@@ -11,20 +11,17 @@ import (
 
 // Unworkable reports why no manager could run a chip by a map that Parse accepts.
 func (m *Map) Unworkable(needsMailbox bool) error {
-	commands := []hw.Command{hw.Arm, hw.Activate, hw.Poll, hw.Disable}
-	if m.Latches {
-		commands = append(commands, hw.ClearPortStateChange)
-	}
-	if _, flags := m.constantInfo(); flags[omniPathBit] {
-		commands = append(commands, hw.StartConfiguration)
-	}
-	for _, c := range commands {
+	for _, c := range m.neededCommands() {
 		if !m.HasCommand(c) {
 			m.source.failAt("command.Code", "has no code for %s, which a manager needs", schema.Commands.Name(int(c)))
 		}
 	}
 	m.requireStates()
+	m.requireOmniPathStates()
 	m.requireRoomForAbilities()
+	if m.CheckEntries(hw.Linear, 0, []byte{byte(attrs.NoRoute)}) != nil {
+		m.source.failAt(m.tables[hw.Linear].path, "has no room for 255, which a manager writes for no route: see entry-codes")
+	}
 	if m.Event.Ready.Exists() && !m.HasEvent(hw.LinkChanged) {
 		m.source.failAt("event.Kind", "has no code for LinkChanged, so no manager would hear of a cable")
 	}
@@ -35,6 +32,39 @@ func (m *Map) Unworkable(needsMailbox bool) error {
 }
 
 var omniPathBit = schema.Features.Number("OmniPath") - 1
+
+func (m *Map) neededCommands() []hw.Command {
+	commands := []hw.Command{hw.Arm, hw.Activate, hw.Poll, hw.Disable}
+	if m.Latches {
+		commands = append(commands, hw.ClearPortStateChange)
+	}
+	if m.port.Provides("ConfigurationStarted") {
+		commands = append(commands, hw.StartConfiguration)
+	}
+	if m.port.Provides("DownReason") {
+		commands = append(commands, hw.ClearDownReason)
+	}
+	if m.port.Provides("NeighborDownReason") {
+		commands = append(commands, hw.ClearNeighborDownReason)
+	}
+	return commands
+}
+
+// requireOmniPathStates asks for what the agent waits for before Arm and before Activate.
+func (m *Map) requireOmniPathStates() {
+	_, flags := m.constantInfo()
+	if !flags[omniPathBit] {
+		return
+	}
+	var constants hw.Port
+	m.port.Preset(&constants)
+	if !constants.ConfigurationStarted && !m.port.Provides("ConfigurationStarted") {
+		m.source.failAt("port.ConfigurationStarted", "is missing, so an Omni-Path port would never be armed")
+	}
+	if !constants.NeighborNormal && !m.port.Provides("NeighborNormal") {
+		m.source.failAt("port.NeighborNormal", "is missing, so an Omni-Path port would never become Active")
+	}
+}
 
 func (m *Map) requireStates() {
 	state := m.port.find("State")

@@ -39,6 +39,7 @@ type Row struct {
 	// WriteOnly rows are never read, so write only ranges that Enclose gives.
 	WriteOnly bool
 
+	path            string // of a table's key
 	start, selector uint32
 	step            uint32 // from the address of one word to the next
 }
@@ -137,7 +138,7 @@ func (r *Row) Check(offset int, src []byte) error {
 	first, end := s.entries(r.entryBits)
 	for number := first; number < end; number++ {
 		if _, ok := r.put(0, 0, s.overlay(0, number, r.entryBits)); !ok {
-			return fmt.Errorf("the table has no room for the value of entry %d: %w", number, hw.ErrInvalid)
+			return fmt.Errorf("%s has no room for the value of entry %d: %w", r.path, number, hw.ErrInvalid)
 		}
 	}
 	return nil

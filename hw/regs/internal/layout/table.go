@@ -22,7 +22,6 @@ const (
 type tables struct {
 	Row
 	place
-	path  string
 	forGo bool
 
 	// The port and the index whose table is written to reach all. They are 0 if there is none.
@@ -37,7 +36,7 @@ func (m *Map) readTables(all section) {
 		switch {
 		case !s.exists():
 		case m.isForGo(s):
-			m.tables[kind] = &tables{path: s.path, forGo: true}
+			m.tables[kind] = &tables{forGo: true}
 		default:
 			m.tables[kind] = m.readTable(s, kind)
 		}
@@ -47,7 +46,7 @@ func (m *Map) readTables(all section) {
 
 func (m *Map) readTable(s section, kind hw.TableKind) *tables {
 	s.require("at", "size")
-	t := &tables{path: s.path}
+	t := &tables{Row: Row{path: s.path}}
 	t.Indirect = s.boolean("indirect")
 	t.WriteOnly = s.boolean("write-only")
 	t.Size = int(s.number("size", 1, maxRow))
