@@ -18,6 +18,7 @@ import (
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/internal/peertest"
+	"github.com/smad/smad/testbench"
 )
 
 // setting is an attribute that opensm leaves alone, with its last acknowledged value.
@@ -28,6 +29,34 @@ type setting struct {
 	acked    []byte
 }
 
+// sender sends each request once, and waits for as long as a daemon may take to be
+// killed and started again on a busy machine. Host.Request gives up after five seconds.
+type sender struct {
+	*rig
+	tid uint32
+}
+
+func (s *sender) request(to setting, method attrs.Method, data []byte) (attrs.MAD, error) {
+	s.tid++
+	m := s.smp(to.node, method, to.id, to.modifier, data)
+	m.SetTID(uint64(s.tid))
+	if err := s.host.Send(attrs.PermissiveLID, m); err != nil {
+		return nil, err
+	}
+	tooLate := time.After(time.Minute)
+	for {
+		select {
+		case reply := <-s.host.Inbox():
+			// A daemon answers again what its killed predecessor had in hand.
+			if reply.Method().IsResponse() && uint32(reply.TID()) == s.tid {
+				return reply, nil
+			}
+		case <-tooLate:
+			return nil, testbench.ErrNoReply
+		}
+	}
+}
+
 // keepSetting changes settings until stop is set. Before each Set it checks that
 // all earlier ones are in force. It returns how many were acknowledged.
 func (r *rig) keepSetting(stop *atomic.Bool) (sets int, err error) {
@@ -36,10 +65,11 @@ func (r *rig) keepSetting(stop *atomic.Bool) (sets int, err error) {
 		{node: "L0", id: attrs.IDLinearForwardingTable, modifier: 9}, // behind indirect registers
 		{node: "H1", id: attrs.IDPKeyTable, modifier: 3},             // in plain registers
 	}
+	manager := &sender{rig: r}
 	for ; ; sets++ {
 		last := stop.Load()
 		for _, s := range settings {
-			reply, err := r.host.Request(attrs.PermissiveLID, r.smp(s.node, attrs.MethodGet, s.id, s.modifier, nil))
+			reply, err := manager.request(s, attrs.MethodGet, nil)
 			if err != nil || s.acked != nil && !bytes.Equal(reply.Data(), s.acked) {
 				return sets, fmt.Errorf("%v at %s, acknowledged as %x, reads %x: %w", s.id, s.node, s.acked, []byte(reply), err)
 			}
@@ -53,7 +83,7 @@ func (r *rig) keepSetting(stop *atomic.Bool) (sets int, err error) {
 			s.acked = make([]byte, 64) // opensm would take a partition away again, but not a bare membership bit
 			s.acked[2*(sets%32)] = 0x80
 		}
-		reply, err := r.host.Request(attrs.PermissiveLID, r.smp(s.node, attrs.MethodSet, s.id, s.modifier, s.acked))
+		reply, err := manager.request(*s, attrs.MethodSet, s.acked)
 		if err != nil || reply.Status() != attrs.StatusOK {
 			return sets, fmt.Errorf("Set(%v) at %s got %x: %w", s.id, s.node, []byte(reply), err)
 		}
