@@ -81,3 +81,13 @@ func TestUntilEndsWithItsCaller(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestUntilOnAManualClockEndsWithItsContext(t *testing.T) {
+	r := newActiveRig(t, testbench.Options{})
+	r.run("Flap C 10ms")
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := r.bench.Do(ctx, "Until trap 1 24h", testbench.CommandOptions{}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got error %v", err)
+	}
+}

@@ -1,7 +1,6 @@
 package testbench_test
 
 import (
-	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/attrs/stl"
 	"github.com/smad/smad/hw"
-	"github.com/smad/smad/internal/peertest"
 	"github.com/smad/smad/testbench"
 	"github.com/smad/smad/testbench/result"
 	"github.com/smad/smad/testbench/topo"
@@ -290,7 +288,8 @@ func (f *randomFabric) compareCreditLoops(option string, slOf func(from, to attr
 	})
 
 	got := f.verify("credit-loops " + option).CreditLoops
-	if got.OK == hasCycle(dependencies) || got.Dependencies != len(dependencies) {
+	isAcyclic := got.Cycle == nil
+	if isAcyclic == hasCycle(dependencies) || got.OK != (isAcyclic && f.verify("unicast").OK) || got.Dependencies != len(dependencies) {
 		f.Errorf("got %+v, want %d dependencies", got, len(dependencies))
 	}
 	for i, held := range got.Cycle {
@@ -301,7 +300,7 @@ func (f *randomFabric) compareCreditLoops(option string, slOf func(from, to attr
 			f.Errorf("the witness %+v takes %v, not %v", held, channels, turn)
 		}
 	}
-	return got.OK
+	return isAcyclic
 }
 
 func TestCreditLoopsAgreeWithEachPath(t *testing.T) {
@@ -318,29 +317,14 @@ func TestCreditLoopsAgreeWithEachPath(t *testing.T) {
 	t.Run("SLs from an SA", func(t *testing.T) {
 		onRandomFabrics(t, testbench.Options{RealTime: true}, func(f *randomFabric) bool {
 			slOf := func(from, to attrs.LID) uint8 { return uint8((from/3 + to) % usedSLs) }
-			f.host.SetSM(true)
-			go f.servePaths(slOf)
+			f.serveSA(func(m attrs.MAD) attrs.LID {
+				m[pathSL] = slOf(lidAt(m, pathSLID), lidAt(m, pathDLID))
+				m.Answer(attrs.StatusOK)
+				return lidOfA
+			})
 			return f.compareCreditLoops("", slOf)
 		})
 	})
-}
-
-// servePaths is an SA that answers Get(PathRecord) until the test ends.
-func (r rig) servePaths(slOf func(from, to attrs.LID) uint8) {
-	const dlidAt, slidAt, slAt = 96, 98, 109
-	for {
-		select {
-		case <-r.Context().Done():
-			return
-		case m := <-r.host.Inbox():
-			if m.Class() != attrs.ClassSubnAdm {
-				continue
-			}
-			m[slAt] = slOf(attrs.LID(binary.BigEndian.Uint16(m[slidAt:])), attrs.LID(binary.BigEndian.Uint16(m[dlidAt:])))
-			m.Answer(attrs.StatusOK)
-			peertest.Must(r, r.host.Send(lidOfA, m))
-		}
-	}
 }
 
 // plantTree gives a group every end port, along the routes to the first.

@@ -7,7 +7,11 @@ type Verify struct {
 	OK bool `json:"ok"`
 	// CutOff has the end ports that no cable joins to a manager's part of the
 	// fabric. They are not judged.
-	CutOff      []Port       `json:"cut_off,omitempty"`
+	CutOff []Port `json:"cut_off,omitempty"`
+	// OpenEnds has the ports whose links lead to what the bench does not hold:
+	// an uplink, or a node that a snapshot could not read. That is not judged either.
+	OpenEnds []Port `json:"open_ends,omitempty"`
+
 	LIDs        *LIDs        `json:"lids,omitempty"`
 	Unicast     *Unicast     `json:"unicast,omitempty"`
 	CreditLoops *CreditLoops `json:"credit_loops,omitempty"`
@@ -52,14 +56,19 @@ const (
 	WrongHost   FindingKind = "wrong-host"
 
 	CreditLoop FindingKind = "credit-loop"
-	NoVL       FindingKind = "no-vl"     // a path's SL maps to no VL that is in operation
-	SAFailed   FindingKind = "sa-failed" // so the check is not complete
+	NoVL       FindingKind = "no-vl"   // a path's SL maps to no VL that is in operation
+	NoPath     FindingKind = "no-path" // the SA has none for hosts that share a partition
 
 	MemberMissed FindingKind = "member-missed"
 	CopiedTwice  FindingKind = "copied-twice"
 
 	PKeyBlocked     FindingKind = "pkey-blocked"
 	NoPKeyToManager FindingKind = "no-pkey-to-manager"
+
+	// These keep a check from seeing all that it must.
+	SAFailed     FindingKind = "sa-failed"
+	RoutesBroken FindingKind = "routes-broken" // the unicast check fails
+	TableUnknown FindingKind = "table-unknown" // the fabric's file lacks it
 )
 
 // LIDs is the check that no LID is missing, doubled or overlapping.

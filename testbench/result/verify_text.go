@@ -21,6 +21,9 @@ func (v *Verify) WriteText(w io.Writer) error {
 	if len(v.CutOff) > 0 {
 		fmt.Fprintf(out, "cut off, and not judged: %s\n", listPorts(v.CutOff))
 	}
+	if len(v.OpenEnds) > 0 {
+		fmt.Fprintf(out, "unknown, and not judged: what is behind %s\n", listPorts(v.OpenEnds))
+	}
 	if v.LIDs != nil {
 		v.LIDs.writeText(out, "lids", "%s on %s", counted(v.LIDs.LIDs, "LID"), counted(v.LIDs.EndPorts, "end port"))
 	}

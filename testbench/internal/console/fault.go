@@ -11,6 +11,7 @@ import (
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/testbench/internal/fabric"
 	"github.com/smad/smad/testbench/internal/lex"
+	"github.com/smad/smad/testbench/internal/mellanox"
 )
 
 func init() {
@@ -28,9 +29,6 @@ const (
 	namedAttributes attrs.ID = 0x100
 )
 
-// mellanoxClass is the vendor class that vendstat uses.
-const mellanoxClass attrs.Class = 0x0a
-
 var classNames = map[string]attrs.Class{
 	"smp":         attrs.ClassSubnRouted,
 	"subn":        attrs.ClassSubnRouted,
@@ -38,7 +36,7 @@ var classNames = map[string]attrs.Class{
 	"performance": attrs.ClassPerformance,
 	"cc":          attrs.ClassCongestion,
 	"congestion":  attrs.ClassCongestion,
-	"mellanox":    mellanoxClass,
+	"mellanox":    mellanox.Class,
 }
 
 // classOption ends a line, but for a comment. It is read first, because it

@@ -78,7 +78,6 @@ func (c *call) changeMembership(joins bool, start func(*fabric.Port, attrs.GID) 
 }
 
 func (c *call) groupSetting(settings *sa.Group) error {
-	const highestSL = 15
 	whole := c.args
 	key := c.args.Keyword()
 	if !c.args.Take("=") {
@@ -94,7 +93,7 @@ func (c *call) groupSetting(settings *sa.Group) error {
 		settings.QKey = attrs.QKey(value)
 		return err
 	case "sl":
-		value, err := c.args.Number(key, 0, highestSL)
+		value, err := c.args.Number(key, 0, maxSL)
 		settings.SL = uint8(value)
 		return err
 	}

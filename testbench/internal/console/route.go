@@ -15,27 +15,27 @@ func init() {
 
 // route finds a path by the tables alone; it sends nothing.
 func (c *call) route() (Result, error) {
-	fromLID, err := c.lid("source LID", attrs.MaxUnicastLID)
+	source, err := c.address("source LID", attrs.MaxUnicastLID)
 	if err != nil {
 		return nil, err
 	}
-	toLID, err := c.lid("destination LID", attrs.MaxUnicastLID)
+	destination, err := c.address("destination LID", attrs.MaxUnicastLID)
 	if err != nil {
 		return nil, err
 	}
 	if err := c.args.End(); err != nil {
 		return nil, err
 	}
-	from, err := c.ownerOf(fromLID)
+	from, err := c.ownerOf(source)
 	if err != nil {
 		return nil, err
 	}
-	to, err := c.ownerOf(toLID)
+	to, err := c.ownerOf(destination)
 	if err != nil {
 		return nil, err
 	}
-	route := &result.Route{From: portName(from), FromLID: fromLID, To: portName(to), ToLID: toLID}
-	route.Hops, err = followTables(from, to, toLID)
+	route := &result.Route{From: portName(from), FromLID: source.lid, To: portName(to), ToLID: destination.lid}
+	route.Hops, err = followTables(from, to, destination.lid)
 	route.Arrives = err == nil
 	return route, err
 }
@@ -62,6 +62,8 @@ func followTables(from, to *fabric.Port, lid attrs.LID) ([]result.Hop, error) {
 			return hops, fmt.Errorf("the route ends at %v, which does not have LID %d", out, lid)
 		case out.Peer() == nil || out.State().State != attrs.Active:
 			return hops, fmt.Errorf("the route leaves by %v, which is %v", out, out.State().State)
+		case out.Peer().State().State < attrs.Armed:
+			return hops, fmt.Errorf("the route enters by %v, which is %v", out.Peer(), out.Peer().State().State)
 		}
 		visited[n] = true
 		at = out.Peer()
@@ -70,8 +72,12 @@ func followTables(from, to *fabric.Port, lid attrs.LID) ([]result.Hop, error) {
 	return hops, nil
 }
 
-// ownerOf returns the end port that has a LID.
-func (c *call) ownerOf(lid attrs.LID) (*fabric.Port, error) {
+// ownerOf returns the end port that has an address.
+func (c *call) ownerOf(a address) (*fabric.Port, error) {
+	if a.port != nil {
+		return a.port, nil
+	}
+	lid := a.lid
 	var owner *fabric.Port
 	managed := false
 	for _, n := range c.Fabric.Nodes {

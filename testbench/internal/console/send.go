@@ -34,10 +34,11 @@ func (c *call) send() (Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	dlid, err := c.lid("DLID", attrs.PermissiveLID-1)
+	to, err := c.address("DLID", attrs.PermissiveLID-1)
 	if err != nil {
 		return nil, err
 	}
+	dlid := to.lid
 	var options sendOptions
 	packet := &options.packet
 	packet.DLID = dlid
@@ -59,7 +60,7 @@ func (c *call) send() (Result, error) {
 	} else {
 		sent.Copies = append(sent.Copies, fateOf(c.Fabric.Send(from, packet)))
 	}
-	return sent, checkFate(sent, options.expect)
+	return sent, checkFate(sent, options.expect, to.port)
 }
 
 func (c *call) sendOption(options *sendOptions) (err error) {
@@ -111,31 +112,44 @@ func fateOf(outcome fabric.Outcome) result.Copy {
 	return result.Copy{Fate: result.Arrived, At: &at}
 }
 
-// checkFate fails unless every copy of the packet ended as expected.
-func checkFate(sent *result.Send, expect result.Fate) error {
+// checkFate fails unless every copy of the packet ended as expected. If the
+// command has named a port, a packet that is to arrive must do so there.
+func checkFate(sent *result.Send, expect result.Fate, named *fabric.Port) error {
 	for _, c := range sent.Copies {
 		if expect != "" && c.Fate != expect {
 			return fmt.Errorf("want the packet %s, not %v", expect, c)
+		}
+		if expect == result.Arrived && named != nil && *c.At != portName(named) {
+			return fmt.Errorf("want the packet at %v, not at %v, which has its LID too", named, c.At)
 		}
 	}
 	return nil
 }
 
-// lid reads a LID, or an end port that stands for its base LID.
-func (c *call) lid(what string, most attrs.LID) (attrs.LID, error) {
+// address is a LID, and the end port if that is what the command has named.
+type address struct {
+	lid  attrs.LID
+	port *fabric.Port
+}
+
+// address reads a LID, or an end port that stands for its base LID.
+func (c *call) address(what string, most attrs.LID) (address, error) {
 	if !c.atNodeName() {
 		lid, err := c.args.Number(what, 1, uint64(most))
-		return attrs.LID(lid), err
+		return address{lid: attrs.LID(lid)}, err
 	}
 	p, err := c.endPort()
 	if err != nil {
-		return 0, err
+		return address{}, err
 	}
 	lid := p.State().LID
-	if lid == 0 {
-		return 0, fmt.Errorf("%v has no LID yet: run a subnet manager first", p)
+	if lid == 0 && p.Node.IsOff() {
+		return address{}, fmt.Errorf("%v has no LID, since it is powered off", p)
 	}
-	return lid, nil
+	if lid == 0 {
+		return address{}, fmt.Errorf("%v has no LID yet: run a subnet manager first", p)
+	}
+	return address{lid: lid, port: p}, nil
 }
 
 // atNodeName tells a node from a LID. A 0x number too large for a LID is a GUID.

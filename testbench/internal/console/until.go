@@ -174,7 +174,7 @@ func (c *call) setCondition() (condition, error) {
 // the call is interrupted first, it cancels that work.
 func (c *call) await(done <-chan struct{}, cancel func()) error {
 	if !c.Fabric.RealTime() {
-		c.Fabric.AdvanceUntil(done)
+		c.Fabric.AdvanceUntil(c.ctx, done)
 	}
 	select {
 	case <-done:

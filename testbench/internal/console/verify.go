@@ -29,7 +29,8 @@ var checkNames = map[string]verify.Checks{
 
 var errVerdict = errors.New("the fabric fails verification")
 
-// verifyPause is the time between two tries, in which a manager can go on.
+// verifyPause is the least time between two tries. A longer try is followed by as
+// long a pause, so that a manager has the bench for half of the time.
 const verifyPause = 100 * time.Millisecond
 
 // verifyOptions is what Verify is asked for.
@@ -50,18 +51,21 @@ func (c *call) verify() (Result, error) {
 	}
 	deadline := c.fabricTime() + options.within
 	for {
+		began := c.fabricTime()
+		isLastTry := began >= deadline
+		options.StopAtFailure = !isLastTry
 		report, err := verify.Run(c.ctx, c.Fabric, options.Options)
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, err
-		}
-		if report.OK {
+		case report.OK:
 			return report, nil
-		}
-		left := deadline - c.fabricTime()
-		if left <= 0 {
+		case isLastTry:
 			return report, errVerdict
 		}
-		if err := c.sleep(min(left, verifyPause)); err != nil {
+		now := c.fabricTime()
+		pause := max(verifyPause, now-began)
+		if err := c.sleep(min(pause, deadline-now)); err != nil {
 			return nil, err
 		}
 	}

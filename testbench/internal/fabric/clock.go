@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"container/heap"
+	"context"
 	"time"
 )
 
@@ -57,10 +58,11 @@ func (f *Fabric) Wait(d time.Duration) {
 	f.Do(func() { f.runUntil(f.clock.now + max(d, 0)) })
 }
 
-// AdvanceUntil moves a manual clock from timer to timer, until done is closed
-// or no timer is left. Call it without the lock.
-func (f *Fabric) AdvanceUntil(done <-chan struct{}) {
-	for more := true; more; {
+// AdvanceUntil moves a manual clock from timer to timer, until done is closed,
+// ctx ends or no timer is left. Call it without the lock.
+func (f *Fabric) AdvanceUntil(ctx context.Context, done <-chan struct{}) {
+	more := true
+	for more && ctx.Err() == nil {
 		f.Do(func() {
 			more = len(f.clock.timers) > 0 && !isClosed(done)
 			if more {

@@ -25,6 +25,14 @@ func (p *Port) assignLane(packet *Packet, in *Port, operational attrs.VLs) bool 
 	return int(packet.vl) < dataLanes(operational)
 }
 
+// DataLanes returns how many data VLs the port has in operation.
+func (p *Port) DataLanes() uint8 {
+	if p.isOmniPath() {
+		return p.linkSettings().OperationalVL()
+	}
+	return uint8(dataLanes(p.State().OperationalVLs))
+}
+
 // dataLanes returns how many VLs a code stands for.
 func dataLanes(code attrs.VLs) int {
 	if code >= attrs.VLs15 {

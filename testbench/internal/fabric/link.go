@@ -44,9 +44,17 @@ func (p *Port) Link(to *Port) error {
 		}
 	}
 	p.peer, to.peer = to, p
-	p.extra().former, to.extra().former = nil, nil
+	p.forgetPeer()
+	to.forgetPeer()
 	p.trainSoon()
 	return nil
+}
+
+func (p *Port) forgetPeer() {
+	if p.rare != nil {
+		p.rare.former = nil
+		p.rare.peerUnknown = false
+	}
 }
 
 // Unlink pulls p's cable to another node, if it has one.

@@ -67,7 +67,7 @@ func (f *Fabric) FreeGUID() attrs.GUID {
 	for _, n := range f.Nodes {
 		highest = max(highest, n.State().GUID+attrs.GUID(n.Info.NumPorts))
 	}
-	return highest | lowByte + 1
+	return (highest | lowByte) + 1
 }
 
 // Removed reports whether the node has been taken out of the fabric.

@@ -3,7 +3,6 @@ package fabric
 import (
 	"encoding/binary"
 	"maps"
-	"slices"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
@@ -80,25 +79,38 @@ func (r *replication) sendCopy(out, in *Port) {
 	r.ends = append(r.ends, outcome)
 }
 
-// A multicast table has one mask of this many ports for each group.
-const portsPerMask = 16
+// A multicast table has one mask of ports for each group.
+const (
+	PortsPerMask = 16
+	MaskSize     = 2
+)
+
+// MulticastGroups returns how many entries of a switch's multicast table are in force.
+func (n *Node) MulticastGroups() int {
+	groups := int(n.Info.MulticastCap)
+	if top := n.State().MulticastTop; top != 0 {
+		groups = min(groups, int(top)-int(attrs.FirstMulticastLID)+1)
+	}
+	return max(groups, 0)
+}
 
 // multicastPorts returns the ports, other than in, that a switch copies a group's packets to.
 func (n *Node) multicastPorts(mlid attrs.LID, in *Port) (ports []*Port) {
-	if top := n.State().MulticastTop; top != 0 && mlid > top {
+	group := int(mlid - attrs.FirstMulticastLID)
+	if group >= n.MulticastGroups() {
 		return nil
 	}
-	entry := n.Fabric.scratch[:portsPerMask/8]
-	offset := len(entry) * int(mlid-attrs.FirstMulticastLID)
+	entry := n.Fabric.scratch[:MaskSize]
+	offset := group * MaskSize
 	for i := range n.ports {
 		p := &n.ports[i]
-		if p.Num%portsPerMask == 0 {
-			table := hw.Table{Kind: hw.Multicast, Index: uint8(p.Num / portsPerMask)}
+		if p.Num%PortsPerMask == 0 {
+			table := hw.Table{Kind: hw.Multicast, Index: uint8(p.Num / PortsPerMask)}
 			if err := n.Chip.ReadTable(table, offset, entry); err != nil {
 				return ports
 			}
 		}
-		isMember := binary.BigEndian.Uint16(entry)&(1<<(p.Num%portsPerMask)) != 0
+		isMember := binary.BigEndian.Uint16(entry)&(1<<(p.Num%PortsPerMask)) != 0
 		if isMember && p != in {
 			ports = append(ports, p)
 		}
@@ -120,10 +132,10 @@ func (p *Port) NoteGroup(group attrs.GID, mlid attrs.LID) {
 	rare.groups[group] = mlid
 }
 
-// JoinedGroups returns the multicast LIDs of the groups that NoteGroup has recorded.
-func (p *Port) JoinedGroups() []attrs.LID {
+// JoinedGroups returns a copy of what NoteGroup has recorded.
+func (p *Port) JoinedGroups() map[attrs.GID]attrs.LID {
 	if p.rare == nil || p.Node.off {
 		return nil
 	}
-	return slices.Compact(slices.Sorted(maps.Values(p.rare.groups)))
+	return maps.Clone(p.rare.groups)
 }

@@ -32,6 +32,7 @@ type Node struct {
 
 	isAwake   bool
 	off       bool
+	unknown   tableKinds    // see KnowsTables
 	startedAt time.Duration // when its power came on
 	ports     []Port        // from Info.FirstPort()
 	wake      *Timer

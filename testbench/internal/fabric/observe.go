@@ -16,7 +16,11 @@ func (f *Fabric) OnSettled(fn func()) (stop func()) { return f.onSettled.add(fn)
 func (f *Fabric) OnSet(fn func(*Node, attrs.ID)) (stop func()) { return f.onSet.add(fn) }
 
 func (n *Node) noteSet(set attrs.MAD) {
-	if len(n.Fabric.onSet) == 0 || !set.Class().IsSMP() {
+	if !set.Class().IsSMP() {
+		return
+	}
+	n.unknown = 0
+	if len(n.Fabric.onSet) == 0 {
 		return
 	}
 	for id := range attributesIn(set) {

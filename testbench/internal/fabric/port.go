@@ -37,6 +37,7 @@ type rarePort struct {
 	managers      int
 	errors        ErrorRate
 	badRun        uint8 // damaged packets, less the good ones since
+	peerUnknown   bool  // the file that it came from does not know the far end
 	counts        []count
 	counterGroups mellanox.CounterGroups
 }
@@ -58,6 +59,9 @@ func (p *Port) State() hw.Port {
 	state, _ := p.Node.Chip.Port(p.Num)
 	return state
 }
+
+// HasState is false for the base port 0 of an InfiniBand switch, whose PortState means nothing.
+func (p *Port) HasState() bool { return p.Node.Info.HasLink(p.Num) || p.isOmniPath() }
 
 // Update changes the port from the hardware's side.
 func (p *Port) Update(change func(*hw.Port)) {

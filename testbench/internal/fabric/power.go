@@ -63,6 +63,7 @@ func (n *Node) PowerOn() {
 // reset returns the node's chip to its power-on values. Its identity stays.
 func (n *Node) reset() {
 	n.startedAt = n.Fabric.Now()
+	n.unknown = 0
 	for _, p := range n.Ports() {
 		p.resetChip()
 		n.Chip.UpdatePort(p.Num, p.powerOn.apply)

@@ -31,22 +31,36 @@ func (p *Port) receive(packet *Packet) (_ Outcome, sendOn bool) {
 
 // receiveOnDataLane is receive at an end port, for any packet but an SMP.
 func (p *Port) receiveOnDataLane(packet *Packet) (_ Outcome, sendOn bool) {
-	f := p.Node.Fabric
-	if why := p.checkKeys(packet); why != "" {
-		return f.drop(p, packet, why), false
-	}
 	m := packet.MAD
 	if len(m) == 0 {
-		if p.rare != nil && (packet.DestQP != generalQP || packet.isMulticast()) {
-			offer(p.rare.dataListeners, packet)
-		}
-		return Outcome{At: p}, false
+		return p.receiveData(packet), false
+	}
+	if why := p.checkKeys(packet); why != "" {
+		return p.Node.Fabric.drop(p, packet, why), false
 	}
 	if !p.Node.agentComesFirst(m) && p.rare != nil && offer(p.rare.listeners, packet) {
 		return Outcome{At: p}, false
 	}
 	packet.QP = packet.SourceQP
 	return p.deliverToAgent(packet)
+}
+
+// receiveData is receive at an end port, for a packet that is no MAD.
+func (p *Port) receiveData(packet *Packet) Outcome {
+	f := p.Node.Fabric
+	if !packet.isMulticast() && !p.ownsLID(packet.DLID) {
+		return f.drop(p, packet, WrongLID) // a switch's table has kept another's LID
+	}
+	if p.HasState() && p.State().State < attrs.Armed {
+		return f.drop(p, packet, NotActive)
+	}
+	if why := p.checkKeys(packet); why != "" {
+		return f.drop(p, packet, why)
+	}
+	if p.rare != nil && (packet.DestQP != generalQP || packet.isMulticast()) {
+		offer(p.rare.dataListeners, packet)
+	}
+	return Outcome{At: p}
 }
 
 // agentComesFirst reports whether a MAD on QP 1 is the agent's even if a program

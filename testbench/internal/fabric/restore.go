@@ -38,6 +38,7 @@ func Restore(from *saved.Fabric, o Options) (*Fabric, error) {
 	}
 	for i, n := range f.Nodes {
 		n.restoreCounters(from.Nodes[i])
+		n.noteUnknown(from.Nodes[i])
 	}
 	return f, nil
 }

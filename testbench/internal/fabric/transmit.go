@@ -105,6 +105,10 @@ func (p *Port) ingress(packet *Packet) Reason {
 	if !packet.isSMP() && state.State < attrs.Armed {
 		return NotActive
 	}
+	if !packet.isSMP() && !p.isOmniPath() && int(packet.vl) >= dataLanes(state.OperationalVLs) {
+		p.count(hw.MalformedPacketErrors)
+		return NoVL
+	}
 	if state.EnforceInbound && !p.neighborMaySend(packet.PKey) {
 		p.count(hw.RcvConstraintErrors)
 		p.raiseBadKey(hw.BadPKey, packet)

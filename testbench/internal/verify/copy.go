@@ -14,27 +14,44 @@ import (
 // island is a set of end ports that trained links and switches join.
 type island []*fabric.Port
 
+// fabricCopy is what the checks judge, and what they cannot.
+type fabricCopy struct {
+	subnets  []*subnet
+	cutOff   []result.Port
+	openEnds []result.Port
+}
+
 // copyFabric copies the islands that a manager is answerable for: those that
 // have one or had one, or else the largest. No tables could reach the others.
-func copyFabric(f *fabric.Fabric, checks Checks) (subnets []*subnet, cutOff []result.Port) {
+func copyFabric(f *fabric.Fabric, checks Checks) *fabricCopy {
+	c := new(fabricCopy)
 	islands := findIslands(f)
-	if len(islands) == 0 {
-		return nil, nil
-	}
 	anyManaged := slices.ContainsFunc(islands, island.isManaged)
 	largest := slices.MaxFunc(islands, func(a, b island) int { return cmp.Compare(len(a), len(b)) })
 	for _, ends := range islands {
 		if ends.isManaged() || !anyManaged && ends[0] == largest[0] {
-			subnets = append(subnets, copySubnet(ends, checks))
+			c.subnets = append(c.subnets, copySubnet(ends, checks))
+			c.openEnds = append(c.openEnds, ends.openEnds()...)
 			continue
 		}
 		for _, end := range ends {
 			if isInUse(end) {
-				cutOff = append(cutOff, portName(end))
+				c.cutOff = append(c.cutOff, portName(end))
 			}
 		}
 	}
-	return subnets, cutOff
+	return c
+}
+
+func (ends island) openEnds() (ports []result.Port) {
+	for _, end := range ends {
+		for _, p := range portsOf(end) {
+			if p.LeadsToUnknown() {
+				ports = append(ports, portName(p))
+			}
+		}
+	}
+	return ports
 }
 
 func portName(p *fabric.Port) result.Port { return result.Port{Node: p.Node.ID, Port: p.Num} }
@@ -100,7 +117,7 @@ func hasManagerLID(end *fabric.Port) bool {
 }
 
 func copySubnet(ends island, checks Checks) *subnet {
-	s := &subnet{omniPath: ends[0].Node.Info.Has(hw.OmniPath)}
+	s := &subnet{unknown: map[hw.TableKind][]*port{}}
 	copies := map[*fabric.Port]*port{}
 	for _, end := range ends {
 		for _, p := range portsOf(end) {
@@ -135,6 +152,11 @@ func (s *subnet) addEnd(original *fabric.Port, end *port) {
 	if !original.Node.IsSwitch() {
 		s.hosts = append(s.hosts, end)
 	}
+	for kind := range tableNames {
+		if !original.Node.KnowsTables(kind) {
+			s.unknown[kind] = append(s.unknown[kind], end)
+		}
+	}
 	if !hasManagerLID(original) || s.sa != nil {
 		return
 	}
@@ -152,12 +174,15 @@ func copyPort(original *fabric.Port, checks Checks) *port {
 		enforceInbound:  state.EnforceInbound,
 		enforceOutbound: state.EnforceOutbound,
 	}
+	if !original.HasState() {
+		p.state = attrs.Active
+	}
 	if original == original.End() {
 		p.lid = state.LID
 		p.lmc = state.LMC
 		p.joined = original.JoinedGroups()
 	}
-	if checks.has(Partitions) {
+	if checks.has(Partitions | CreditLoops) {
 		for _, key := range original.PKeys {
 			if key&^attrs.FullMember != 0 {
 				p.pkeys = append(p.pkeys, key)
@@ -174,7 +199,7 @@ func (s *subnet) addSwitch(n *fabric.Node, copies map[*fabric.Port]*port, checks
 		copies[original].owner = sw
 		sw.ports = append(sw.ports, copies[original])
 	}
-	if checks.has(Unicast | CreditLoops | Partitions) {
+	if checks.has(needRoutes) {
 		sw.routes = readTable(n, hw.Table{Kind: hw.Linear}, int(n.State().LinearTop)+1)
 	}
 	if checks.has(Multicast) {
@@ -204,23 +229,14 @@ func readTable(n *fabric.Node, table hw.Table, most int) []byte {
 	return data
 }
 
-// A multicast table has one mask of 16 ports for each group.
-const (
-	portsPerMask = 16
-	maskSize     = 2
-)
-
 func (s *switchNode) copyGroups(n *fabric.Node) {
-	groups := int(n.Info.MulticastCap)
-	if top := n.State().MulticastTop; top != 0 {
-		groups = max(int(top)-int(attrs.FirstMulticastLID)+1, 0)
-	}
 	s.groups = map[attrs.LID][]*port{}
-	for first := 0; first < len(s.ports); first += portsPerMask {
-		ports := s.ports[first:min(first+portsPerMask, len(s.ports))]
-		masks := readTable(n, hw.Table{Kind: hw.Multicast, Index: uint8(first / portsPerMask)}, groups*maskSize)
-		for group := range len(masks) / maskSize {
-			mask := binary.BigEndian.Uint16(masks[group*maskSize:])
+	for first := 0; first < len(s.ports); first += fabric.PortsPerMask {
+		ports := s.ports[first:min(first+fabric.PortsPerMask, len(s.ports))]
+		table := hw.Table{Kind: hw.Multicast, Index: uint8(first / fabric.PortsPerMask)}
+		masks := readTable(n, table, n.MulticastGroups()*fabric.MaskSize)
+		for group := range len(masks) / fabric.MaskSize {
+			mask := binary.BigEndian.Uint16(masks[group*fabric.MaskSize:])
 			if mask != 0 {
 				s.addToGroup(attrs.FirstMulticastLID+attrs.LID(group), ports, mask)
 			}

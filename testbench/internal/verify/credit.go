@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/hw"
 	"github.com/smad/smad/testbench/result"
 )
 
@@ -39,9 +40,11 @@ type path struct {
 	lane     lane
 }
 
-func checkCreditLoops(ctx context.Context, subnets []*subnet, options Options) *result.CreditLoops {
+func checkCreditLoops(ctx context.Context, subnets []*subnet, routes *result.Unicast, options Options) *result.CreditLoops {
 	c := &creditCheck{report: &result.CreditLoops{SLSource: result.SLStated, SLs: []int{}}}
+	c.found.needRoutes(routes)
 	for _, s := range subnets {
+		c.found.needTables(s, hw.SLtoVL, hw.SLtoSC, hw.SCtoSC, hw.SCtoVLt)
 		sls, err := findSLs(ctx, s, options)
 		if err != nil {
 			c.report.SLSource = result.SLFromSA
@@ -53,6 +56,9 @@ func checkCreditLoops(ctx context.Context, subnets []*subnet, options Options) *
 		}
 		c.report.NoPath += sls.noPath
 		c.checkSubnet(ctx, s, sls)
+		if routes.OK && sls.noPath > 0 {
+			c.findMissingPaths()
+		}
 	}
 	for sl, used := range c.usedSL {
 		if used {
@@ -86,7 +92,42 @@ func (c *creditCheck) checkSubnet(ctx context.Context, s *subnet, sls *pathSLs) 
 	}
 }
 
+// findMissingPaths finds the hosts whose P_Keys let them talk, and for which the
+// SA has no path. opensm answers so if their SL maps to VL 15 on the way.
+func (c *creditCheck) findMissingPaths() {
+	for _, from := range c.subnet.hosts {
+		for _, to := range c.subnet.hosts {
+			if from != to && slices.ContainsFunc(from.pkeys, to.admits) {
+				c.wantPaths(from, to)
+			}
+		}
+	}
+}
+
+func (c *creditCheck) wantPaths(from, to *port) {
+	for lid := range to.lids {
+		if _, hasPath := c.sls.of(from, lid); hasPath {
+			continue
+		}
+		c.found.add(fault{kind: result.NoPath, at: from}, 1, func() result.Finding {
+			return routeWitness(from, to, lid, "they share a partition, and the SA has no path")
+		})
+	}
+}
+
+// checkBackToBack takes the path over a cable from a host to a host.
+func (c *creditCheck) checkBackToBack(to *port, lid attrs.LID) {
+	sl, hasPath := c.sls.of(to.peer, lid)
+	if hasPath {
+		c.usedSL[sl] = true
+		c.leave(&path{from: to.peer, to: to, lid: lid, sl: sl, lane: lane{class: sl}}, 0, to.peer)
+	}
+}
+
 func (c *creditCheck) checkLID(to *port, lid attrs.LID) {
+	if to.peer != nil && to.peer.isHost() {
+		c.checkBackToBack(to, lid)
+	}
 	for i := range c.taken {
 		c.taken[i] = c.taken[i][:0]
 	}
@@ -139,7 +180,7 @@ func (c *creditCheck) leave(p *path, input attrs.PortNum, out *port) bool {
 	next, usable := out.laneFor(input, p.lane.class)
 	if !usable {
 		c.found.add(fault{kind: result.NoVL, at: out}, 0, func() result.Finding {
-			cause := fmt.Sprintf("%v gives SL %d VL %d, and has only %d in operation", out, p.sl, next.vl, out.usable)
+			cause := fmt.Sprintf("%v gives SL %d VL %d, and its link has only %d in operation", out, p.sl, next.vl, out.usable)
 			return routeWitness(p.from, p.to, p.lid, cause)
 		})
 		return false

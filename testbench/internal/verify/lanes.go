@@ -23,7 +23,7 @@ type lanes struct {
 	byInput []*laneMap
 	// Omni-Path's map from that class to the VL; nil on InfiniBand.
 	toVL *laneMap
-	// usable is the number of data VLs in operation.
+	// usable is the number of data VLs in operation: on InfiniBand, at both ends.
 	usable uint8
 }
 
@@ -65,6 +65,8 @@ func (maps laneMaps) copyLanes(out *fabric.Port) lanes {
 	l := lanes{byInput: make([]*laneMap, inputs), usable: out.DataLanes()}
 	if n.Info.Has(hw.OmniPath) {
 		l.toVL = maps.share(omniPathMap(n, hw.Table{Kind: hw.SCtoVLt, Port: out.Num}))
+	} else if far := out.Peer(); far != nil {
+		l.usable = min(l.usable, far.DataLanes())
 	}
 	for input := range l.byInput {
 		l.byInput[input] = maps.share(inputMap(out, uint8(input)))

@@ -1,12 +1,14 @@
 package verify
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/hw"
 	"github.com/smad/smad/testbench/result"
 )
 
@@ -29,6 +31,8 @@ func checkMulticast(ctx context.Context, subnets []*subnet) *result.Multicast {
 	report := &result.Multicast{Groups: []result.Group{}}
 	var found findings
 	for _, s := range subnets {
+		found.needTables(s, hw.Multicast)
+		checkJoinedLIDs(s, &found)
 		groups := findGroups(s)
 		for _, mlid := range slices.Sorted(maps.Keys(groups)) {
 			if ctx.Err() != nil {
@@ -41,6 +45,27 @@ func checkMulticast(ctx context.Context, subnets []*subnet) *result.Multicast {
 	}
 	report.Verdict = found.verdict()
 	return report
+}
+
+// checkJoinedLIDs finds the members of one group to which the SA gave different LIDs.
+func checkJoinedLIDs(s *subnet, found *findings) {
+	inOrder := func(a, b attrs.GID) int { return bytes.Compare(a[:], b[:]) }
+	firstMembers := map[attrs.GID]*port{}
+	for _, end := range s.ends {
+		for _, mgid := range slices.SortedFunc(maps.Keys(end.joined), inOrder) {
+			if firstMembers[mgid] == nil {
+				firstMembers[mgid] = end
+			}
+			first := firstMembers[mgid]
+			if first.joined[mgid] == end.joined[mgid] {
+				continue
+			}
+			found.add(fault{kind: result.MemberMissed, at: end}, 0, func() result.Finding {
+				cause := fmt.Sprintf("both have joined %v, and %v was given LID %#x", mgid, end, uint32(end.joined[mgid]))
+				return groupWitness(first.joined[mgid], first, end, cause)
+			})
+		}
+	}
 }
 
 func findGroups(s *subnet) map[attrs.LID]*group {
@@ -84,14 +109,11 @@ func (g *group) addOutput(out *port) {
 // check sends from one member of each switch, since the copies of the others'
 // packets go the same way.
 func (g *group) check(found *findings) {
-	if len(g.members) < 2 {
-		return
-	}
 	tried := map[*switchNode]bool{}
 	for _, from := range g.members {
 		home := from.home()
 		switch {
-		case from.isHost() && !from.carriesData():
+		case !from.canSend():
 			text := fmt.Sprintf("%v cannot send to group %#x: %s", from, uint32(g.mlid), from.whyNoData())
 			found.addText(fault{kind: result.LinkDown, at: from}, text)
 		case home != nil && !tried[home]:
@@ -111,7 +133,7 @@ func (g *group) checkFrom(from *port, found *findings) {
 		}
 		if !reached[to] && to != sender {
 			found.add(fault{kind: result.MemberMissed, at: to}, 0, func() result.Finding {
-				return g.witness(sender, to, g.whyMissed(to))
+				return groupWitness(g.mlid, sender, to, g.whyMissed(to))
 			})
 		}
 	}
@@ -141,7 +163,7 @@ func (g *group) flood(from *port, found *findings) (reached map[*port]bool) {
 			}
 			if _, again := entered[next]; again {
 				found.add(fault{kind: result.CopiedTwice, at: out}, 0, func() result.Finding {
-					return g.witness(from, out.peer, fmt.Sprintf("%v brings %q a second copy", out, out.peer.name.Node))
+					return groupWitness(g.mlid, from, out.peer, fmt.Sprintf("%v brings %q a second copy", out, out.peer.name.Node))
 				})
 				continue
 			}
@@ -167,11 +189,11 @@ func (g *group) whyMissed(to *port) string {
 	return fmt.Sprintf("no copy gets to %q", last.name.Node)
 }
 
-func (g *group) witness(from, to *port, cause string) result.Finding {
+func groupWitness(mlid attrs.LID, from, to *port, cause string) result.Finding {
 	return result.Finding{
-		Text: fmt.Sprintf("group %#x, from %v to %v: %s", uint32(g.mlid), from, to, cause),
+		Text: fmt.Sprintf("group %#x, from %v to %v: %s", uint32(mlid), from, to, cause),
 		From: &from.name,
 		To:   &to.name,
-		LID:  g.mlid,
+		LID:  mlid,
 	}
 }

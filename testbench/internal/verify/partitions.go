@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/hw"
 	"github.com/smad/smad/testbench/result"
 )
 
@@ -17,10 +18,12 @@ type partition struct {
 	limited []*port
 }
 
-func checkPartitions(ctx context.Context, subnets []*subnet) *result.Partitions {
+func checkPartitions(ctx context.Context, subnets []*subnet, routes *result.Unicast) *result.Partitions {
 	report := &result.Partitions{Partitions: []result.Partition{}}
 	var found findings
+	found.needRoutes(routes)
 	for _, s := range subnets {
+		found.needTables(s, hw.PKeys)
 		c := &enforcementCheck{found: &found, tree: newRouteTree(s), blockers: make([]*port, len(s.switches))}
 		partitions := findPartitions(s)
 		for _, base := range slices.Sorted(maps.Keys(partitions)) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/hw"
 	"github.com/smad/smad/testbench/internal/fabric"
 	"github.com/smad/smad/testbench/result"
 )
@@ -13,7 +14,8 @@ type subnet struct {
 	switches []*switchNode
 	ends     []*port // hosts' ports, and switches' ports 0
 	hosts    []*port // the ends that are not a switch's
-	omniPath bool
+	// unknown has the end ports of the nodes whose file lacks a kind of table.
+	unknown map[hw.TableKind][]*port
 
 	// manager is the port that has the subnet manager's LID, or nil. sa is the
 	// same port in the running fabric, if a manager holds it now.
@@ -39,7 +41,7 @@ type port struct {
 	// For an end port.
 	lid    attrs.LID
 	lmc    uint8
-	joined []attrs.LID // the groups that it receives
+	joined map[attrs.GID]attrs.LID // by the Join command
 
 	pkeys           []attrs.PKey // without empty entries
 	enforceInbound  bool
@@ -60,7 +62,15 @@ func (p *port) carriesData() bool {
 	return p.peer != nil && p.state == attrs.Active && p.peer.state >= attrs.Armed
 }
 
-// whyNoData is for a port of which carriesData is false.
+// canSend reports whether an end port's own data packets get under way.
+func (p *port) canSend() bool {
+	if p.isHost() {
+		return p.carriesData()
+	}
+	return p.state == attrs.Active
+}
+
+// whyNoData is for a port of which carriesData or canSend is false.
 func (p *port) whyNoData() string {
 	switch {
 	case p.state != attrs.Active:

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/smad/smad/attrs"
+	"github.com/smad/smad/hw"
 	"github.com/smad/smad/testbench/result"
 )
 
@@ -25,10 +26,13 @@ type unicastCheck struct {
 	loads    [][]int64 // by switch and port: routes between hosts
 }
 
-func checkUnicast(ctx context.Context, subnets []*subnet) *result.Unicast {
+func checkUnicast(ctx context.Context, copied *fabricCopy) *result.Unicast {
 	c := &unicastCheck{report: &result.Unicast{Hops: []result.HopCount{}, Links: []result.LinkLoad{}}}
-	for _, s := range subnets {
+	for _, s := range copied.subnets {
 		c.checkSubnet(ctx, s)
+	}
+	if c.report.Routes == 0 && len(copied.cutOff) > 0 {
+		c.found.addText(fault{kind: result.LinkDown, at: copied.subnets[0].ends[0]}, "no link joins any two end ports")
 	}
 	for hops, count := range c.hops {
 		if count.Routes+count.Shortest > 0 {
@@ -42,6 +46,7 @@ func checkUnicast(ctx context.Context, subnets []*subnet) *result.Unicast {
 
 func (c *unicastCheck) checkSubnet(ctx context.Context, s *subnet) {
 	c.start(s)
+	c.found.needTables(s, hw.Linear)
 	c.checkEnds()
 	if len(s.switches) == 0 {
 		c.checkBackToBack()
@@ -83,7 +88,7 @@ func sending(hosts []*port) []*port {
 }
 
 // checkEnds counts the routes, and fails those that no table could mend: to a
-// port that has no LID, and from a host that cannot send.
+// port that has no LID, and from one that cannot send.
 func (c *unicastCheck) checkEnds() {
 	var lids int64
 	for _, end := range c.subnet.ends {
@@ -95,7 +100,7 @@ func (c *unicastCheck) checkEnds() {
 		if end.lid == 0 {
 			c.failEnd(fault{kind: result.LIDMissing, at: end}, others, fmt.Sprintf("%v has no LID", end))
 		}
-		if end.isHost() && !end.carriesData() {
+		if !end.canSend() {
 			c.failEnd(fault{kind: result.LinkDown, at: end}, lids-int64(end.lidCount()), fmt.Sprintf("%v cannot send: %s", end, end.whyNoData()))
 		}
 	}
@@ -106,10 +111,19 @@ func (c *unicastCheck) failEnd(what fault, routes int64, text string) {
 	c.found.add(what, routes, func() result.Finding { return result.Finding{Text: text} })
 }
 
-// checkBackToBack counts the hops of two hosts with no switch between them.
+// checkBackToBack takes two hosts with no switch between them.
 func (c *unicastCheck) checkBackToBack() {
 	for _, from := range sending(c.subnet.hosts) {
-		c.countHops(1, 1, int64(from.peer.lidCount()))
+		for lid := range from.peer.lids {
+			if !slices.Contains(slices.Collect(from.lids), lid) {
+				c.countHops(1, 1, 1)
+				continue
+			}
+			c.report.Failed++
+			c.found.add(fault{kind: result.WrongHost, at: from}, 1, func() result.Finding {
+				return routeWitness(from, from.peer, lid, fmt.Sprintf("%q keeps it for itself", from.name.Node))
+			})
+		}
 	}
 }
 
@@ -170,7 +184,7 @@ func (c *unicastCheck) failSwitch(sw *switchNode, hosts []*port, what fault) {
 	to := c.tree.to
 	manager := c.subnet.manager
 	switch {
-	case sw.self() == to:
+	case sw.self() == to || !sw.self().canSend():
 	case what.kind == result.BlackHole && !to.isHost() && to != manager && sw.self() != manager:
 		c.report.Unrouted++
 	default:

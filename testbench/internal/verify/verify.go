@@ -23,6 +23,8 @@ const (
 	Partitions
 
 	All = LIDs | Unicast | CreditLoops | Multicast | Partitions
+
+	needRoutes = Unicast | CreditLoops | Partitions
 )
 
 func (c Checks) has(check Checks) bool { return c&check != 0 }
@@ -32,43 +34,53 @@ type Options struct {
 	Checks Checks
 	// SL, if not nil, is every path's, and the SA is not asked.
 	SL *uint8
+	// StopAtFailure leaves out the checks that would follow one that has failed.
+	StopAtFailure bool
 	// Slow, if not nil, is told before the SA is asked for very many paths.
 	Slow func(paths int64)
 }
 
 // Run judges a fabric. Call it without the fabric's lock. The only error is ctx's.
 func Run(ctx context.Context, f *fabric.Fabric, options Options) (*result.Verify, error) {
-	report := new(result.Verify)
-	var subnets []*subnet
-	f.Do(func() { subnets, report.CutOff = copyFabric(f, options.Checks) })
-
-	var verdicts []result.Verdict
-	if options.Checks.has(LIDs) {
-		report.LIDs = checkLIDs(subnets)
-		verdicts = append(verdicts, report.LIDs.Verdict)
-	}
-	if options.Checks.has(Unicast) {
-		report.Unicast = checkUnicast(ctx, subnets)
-		verdicts = append(verdicts, report.Unicast.Verdict)
-	}
-	if options.Checks.has(CreditLoops) {
-		report.CreditLoops = checkCreditLoops(ctx, subnets, options)
-		verdicts = append(verdicts, report.CreditLoops.Verdict)
-	}
-	if options.Checks.has(Multicast) {
-		report.Multicast = checkMulticast(ctx, subnets)
-		verdicts = append(verdicts, report.Multicast.Verdict)
-	}
-	if options.Checks.has(Partitions) {
-		report.Partitions = checkPartitions(ctx, subnets)
-		verdicts = append(verdicts, report.Partitions.Verdict)
-	}
+	var copied *fabricCopy
+	f.Do(func() { copied = copyFabric(f, options.Checks) })
+	report := judge(ctx, copied, options)
 	// An interrupted check has stopped early, so its verdict means nothing.
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	report.OK = !slices.ContainsFunc(verdicts, func(v result.Verdict) bool { return !v.OK })
 	return report, nil
+}
+
+func judge(ctx context.Context, copied *fabricCopy, options Options) *result.Verify {
+	report := &result.Verify{OK: true, CutOff: copied.cutOff, OpenEnds: copied.openEnds}
+	subnets := copied.subnets
+	isDue := func(checks Checks) bool { return options.Checks.has(checks) && (report.OK || !options.StopAtFailure) }
+	if isDue(LIDs) {
+		report.LIDs = checkLIDs(subnets)
+		report.OK = report.OK && report.LIDs.OK
+	}
+	var routes *result.Unicast
+	if isDue(needRoutes) {
+		routes = checkUnicast(ctx, copied)
+		report.OK = report.OK && routes.OK
+	}
+	if isDue(Multicast) {
+		report.Multicast = checkMulticast(ctx, subnets)
+		report.OK = report.OK && report.Multicast.OK
+	}
+	if isDue(Partitions) {
+		report.Partitions = checkPartitions(ctx, subnets, routes)
+		report.OK = report.OK && report.Partitions.OK
+	}
+	if isDue(CreditLoops) { // last, since it may ask the SA
+		report.CreditLoops = checkCreditLoops(ctx, subnets, routes, options)
+		report.OK = report.OK && report.CreditLoops.OK
+	}
+	if options.Checks.has(Unicast) {
+		report.Unicast = routes
+	}
+	return report
 }
 
 const maxFindings = 1000
