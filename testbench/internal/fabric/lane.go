@@ -38,7 +38,7 @@ func dataLanes(code attrs.VLs) int {
 	if code >= attrs.VLs15 {
 		return attrs.ManagementVL
 	}
-	return 1 << code / 2
+	return max(1<<code/2, 1) // VL 0 operates even if a chip does not say so
 }
 
 // assignOmniPathLane maps the SL to a service channel at the sender, that to
