@@ -154,26 +154,6 @@ func otherCalls(p *port) {
 	p.wantError("an unknown ioctl", f.ioctl(0xc0041b7f, make([]byte, 4)), unix.ENOTTY)
 }
 
-func vectors(p *port) {
-	f := p.open(smpClient)
-	first := directedFor(forever).before(directedGet(1, 1))
-	second := directedFor(forever).before(directedGet(2, 1))
-	n, err := unix.Writev(f.fd, [][]byte{first, second, second[:10]})
-	if n != 2*packetSize || err != nil {
-		p.Errorf("two MADs and a scrap: %d bytes, %v", n, err)
-	}
-	f.wantResponse(1)
-
-	f.awaitReadable()
-	buffers := [][]byte{make([]byte, packetSize), make([]byte, packetSize)}
-	n, err = unix.Readv(f.fd, buffers)
-	if n != packetSize || err != nil || uint32(attrs.MAD(buffers[0][headerSize:]).TID()) != 2 {
-		p.Errorf("readv gave %d bytes, %v", n, err)
-	}
-	_, err = unix.Writev(f.fd, [][]byte{first[:headerSize], first[headerSize:]})
-	p.wantError("a header apart from its MAD", err, unix.EINVAL)
-}
-
 func (p *port) hasIsSM() bool {
 	return attrs.CapMask(p.number(p.folder()+"/cap_mask"))&attrs.CapIsSM != 0
 }

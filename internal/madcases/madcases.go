@@ -24,6 +24,9 @@ var cases = []struct {
 	{"a bad read leaves the message", badReads},
 	{"poll, seek and other ioctls", otherCalls},
 	{"writev sends each buffer", vectors},
+	{"writev of one array ends at a refused MAD", writeArray},
+	{"readv into one array ends at a short message", readArray},
+	{"readv loses nothing to a bad buffer", readIntoBadArray},
 	{"issm has one holder", isSM},
 
 	{"a response needs a send that waits", responseNeedsWait},

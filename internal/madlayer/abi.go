@@ -88,5 +88,16 @@ func (h *header) appendTo(dst []byte, size int) []byte {
 // message is a MAD of any length, as a program sees it.
 type message struct {
 	header
-	mad attrs.MAD
+	mad  attrs.MAD
+	next *message // in a queue
+}
+
+// newMessage copies a MAD. One of the usual size shares the message's allocation.
+func newMessage(h header, m attrs.MAD) *message {
+	both := new(struct {
+		message message
+		room    [attrs.MADSize]byte
+	})
+	both.message = message{header: h, mad: append(both.room[:0], m...)}
+	return &both.message
 }

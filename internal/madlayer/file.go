@@ -1,8 +1,6 @@
 package madlayer
 
 import (
-	"container/list"
-	"slices"
 	"syscall"
 )
 
@@ -24,8 +22,8 @@ type File struct {
 	port       *Port
 	onReadable func()
 	agents     [maxAgents]*agent
-	queue      list.List // of *message
-	lastRead   *message
+	unread     queue
+	lastRead   queue
 	headerSize int
 	used       bool // an agent has been registered, which fixes headerSize
 	held       int
@@ -47,20 +45,43 @@ func (f *File) Close() {
 }
 
 // Readable reports whether a message waits.
-func (f *File) Readable() bool { return f.queue.Len() > 0 }
+func (f *File) Readable() bool { return !f.unread.isEmpty() }
 
 // Read appends the next message, with its header, to dst, for a program whose
 // buffer has size bytes. If that holds one packet but not the whole message, it
 // gives the first packet along with ENOSPC. After any error the message stays queued.
 func (f *File) Read(dst []byte, size int) ([]byte, error) {
-	f.lastRead = nil
+	f.lastRead = queue{}
+	return f.readNext(dst, size)
+}
+
+// ReadEach is Read for each buffer of a readv, up to the first that fails or is not
+// filled. total leaves out what a failed one has appended.
+func (f *File) ReadEach(dst []byte, sizes []int) (data []byte, total int, err error) {
+	f.lastRead = queue{}
+	for _, size := range sizes {
+		before := len(dst)
+		dst, err = f.readNext(dst, size)
+		if err != nil {
+			break
+		}
+		moved := len(dst) - before
+		total += moved
+		if moved < size {
+			break
+		}
+	}
+	return dst, total, err
+}
+
+func (f *File) readNext(dst []byte, size int) ([]byte, error) {
 	if size < f.headerSize {
 		return dst, syscall.EINVAL
 	}
 	if !f.Readable() {
 		return dst, syscall.EAGAIN
 	}
-	m := f.queue.Front().Value.(*message)
+	m := f.unread.first
 	room := size - f.headerSize
 	firstPacket := min(len(m.mad), f.port.madSize(m.mad))
 	if room < firstPacket {
@@ -70,19 +91,19 @@ func (f *File) Read(dst []byte, size int) ([]byte, error) {
 	if room < len(m.mad) {
 		return append(dst, m.mad[:firstPacket]...), syscall.ENOSPC
 	}
-	f.queue.Remove(f.queue.Front())
+	f.lastRead.push(f.unread.pop())
 	f.release(len(m.mad))
-	f.lastRead = m
 	return append(dst, m.mad...), nil
 }
 
-// Unread puts back the message that the last Read took, if it took one. It is
-// for a program whose buffer turns out to be bad.
+// Unread puts back what the last Read or ReadEach took. It is for a program whose
+// buffer turns out to be bad.
 func (f *File) Unread() {
-	if f.lastRead != nil && f.hold(len(f.lastRead.mad)) {
-		f.queue.PushFront(f.lastRead)
+	for m := f.lastRead.first; m != nil; m = m.next {
+		f.held += len(m.mad) + overhead // even past the limit, since nothing may be lost
 	}
-	f.lastRead = nil
+	f.unread.prepend(f.lastRead)
+	f.lastRead = queue{}
 }
 
 // Write sends the MAD that follows the header in b. It keeps no reference to b.
@@ -98,15 +119,16 @@ func (f *File) Write(b []byte) error {
 	if a == nil {
 		return syscall.EIO
 	}
-	return a.write(message{header: h, mad: slices.Clone(b[f.headerSize:])})
+	return a.write(h, b[f.headerSize:])
 }
 
 func (f *File) enqueue(m *message) {
 	if !f.hold(len(m.mad)) {
 		return
 	}
-	f.queue.PushBack(m)
-	if f.queue.Len() == 1 {
+	wasEmpty := f.unread.isEmpty()
+	f.unread.push(m)
+	if wasEmpty {
 		f.onReadable()
 	}
 }

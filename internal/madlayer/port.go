@@ -25,8 +25,9 @@ type Host interface {
 	SetSM(bool)
 	// Address returns the port's base LID and its LMC.
 	Address() (attrs.LID, uint8)
-	// PKeys returns the port's P_Key table, which is valid until the next call.
-	PKeys() []attrs.PKey
+	// PKeys returns the start of the port's P_Key table: count entries, or all if
+	// there are fewer. They are valid until the next call.
+	PKeys(count int) []attrs.PKey
 }
 
 // Config is what is fixed about a port.
@@ -107,8 +108,9 @@ func (p *Port) transmit(h *header, m attrs.MAD) {
 	if !m.Class().IsSMP() {
 		packet.QKey = attrs.GeneralQKey
 	}
-	if table := p.host.PKeys(); int(h.pkeyIndex) < len(table) {
-		packet.PKey = table[h.pkeyIndex]
+	index := int(h.pkeyIndex)
+	if table := p.host.PKeys(index + 1); index < len(table) {
+		packet.PKey = table[index]
 	}
 	p.host.Send(&packet)
 }

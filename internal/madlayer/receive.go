@@ -1,6 +1,7 @@
 package madlayer
 
 import (
+	"math"
 	"slices"
 
 	"github.com/smad/smad/attrs"
@@ -21,7 +22,8 @@ func (p *Port) Deliver(packet *hw.Packet) bool {
 	if a == nil {
 		return false
 	}
-	in := &message{header: p.arrivalHeader(packet), mad: padded(slices.Clone(m), rmppHeaderEnd)}
+	in := newMessage(p.arrivalHeader(packet), m)
+	in.mad = padded(in.mad, rmppHeaderEnd)
 	in.agent = a.id
 	if a.kernelRMPP() && isSegment(in.mad) {
 		a.receiveSegment(in)
@@ -96,9 +98,14 @@ func (p *Port) arrivalHeader(packet *hw.Packet) header {
 // pkeyIndex returns the table entry that took a packet. An Omni-Path manager
 // tells full members from limited ones by it, so the same key comes first there.
 func (p *Port) pkeyIndex(key attrs.PKey) uint16 {
-	table := p.host.PKeys()
+	sameWillDo := p.OmniPath || key.Admits(key)
+	// Most packets have the first key, which spares reading the rest.
+	if sameWillDo && slices.Contains(p.host.PKeys(1), key) {
+		return 0
+	}
+	table := p.host.PKeys(math.MaxUint16)
 	same := slices.Index(table, key)
-	if same >= 0 && (p.OmniPath || key.Admits(key)) {
+	if sameWillDo && same >= 0 {
 		return uint16(same)
 	}
 	return uint16(max(slices.IndexFunc(table, key.Admits), 0))

@@ -92,9 +92,9 @@ func (h *host) Send(p *hw.Packet) {
 	h.wire = append(h.wire, packet)
 }
 
-func (h *host) SetSM(on bool)               { h.isSM = on }
-func (h *host) Address() (attrs.LID, uint8) { return h.lid, h.lmc }
-func (h *host) PKeys() []attrs.PKey         { return h.pkeys }
+func (h *host) SetSM(on bool)                { h.isSM = on }
+func (h *host) Address() (attrs.LID, uint8)  { return h.lid, h.lmc }
+func (h *host) PKeys(count int) []attrs.PKey { return h.pkeys[:min(count, len(h.pkeys))] }
 
 func (w *world) After(d time.Duration, fn func()) func() {
 	t := &timer{at: w.now + d, fn: fn}

@@ -17,6 +17,8 @@ type send struct {
 	stopTimer   func()
 	done        bool
 	window      // unused without RMPP
+	// room holds a MAD of the usual size.
+	room [attrs.MADSize]byte
 }
 
 // sendKey is what an arrival must match. Responses to several peers can share
@@ -37,32 +39,33 @@ func keyOf(m *message, response bool) sendKey {
 }
 
 // write checks a MAD from the program, and starts it on its way. See ib_umad_write.
-func (a *agent) write(out message) error {
-	segmented := a.kernelRMPP() && isSegment(out.mad)
-	if err := a.prepare(&out, segmented); err != nil {
+func (a *agent) write(h header, m attrs.MAD) error {
+	s := &send{sender: a, retriesLeft: h.retries, stopTimer: func() {}}
+	s.message = message{header: h, mad: append(s.room[:0], m...)}
+	segmented := a.kernelRMPP() && isSegment(s.mad)
+	if err := a.prepare(&s.message, segmented); err != nil {
 		return err
 	}
-	key := keyOf(&out, isResponse(out.mad))
-	waiting := a.sends[key]
-	ownSegment := !segmented && isSegment(out.mad)
+	s.key = keyOf(&s.message, isResponse(s.mad))
+	waiting := a.sends[s.key]
+	ownSegment := !segmented && isSegment(s.mad)
 	if waiting != nil && !ownSegment {
 		return syscall.EINVAL
 	}
-	if isZeroHop(out.mad) || (out.timeoutMS == 0 && !segmented) {
-		a.transmit(&out.header, out.mad)
+	if isZeroHop(s.mad) || (s.timeoutMS == 0 && !segmented) {
+		a.transmit(&s.header, s.mad)
 		return nil
 	}
-	if !a.file.hold(len(out.mad)) {
+	if !a.file.hold(len(s.mad)) {
 		return syscall.ENOMEM
 	}
 	if waiting != nil {
 		waiting.finish() // a program's next segment takes over the wait
 	}
-	s := &send{message: out, sender: a, key: key, retriesLeft: out.retries, stopTimer: func() {}}
 	if segmented {
-		s.window = newWindow(out.mad, a.file.port.madSize(out.mad))
+		s.window = newWindow(s.mad, a.file.port.madSize(s.mad))
 	}
-	a.sends[key] = s
+	a.sends[s.key] = s
 	s.attempt()
 	return nil
 }
@@ -101,16 +104,18 @@ func (a *agent) transmit(h *header, m attrs.MAD) {
 	}
 }
 
-// attempt transmits, for the first time or again. The timer comes first, as
-// the response may arrive before the transmission returns.
+// attempt transmits, for the first time or again.
 func (s *send) attempt() {
 	if s.segments > 0 {
 		s.sent = s.acknowledged
 		s.fillWindow()
 		return
 	}
-	s.wait(s.timeout())
 	s.sender.transmit(&s.header, s.mad)
+	// On a bench, most responses have come by now and need no timer.
+	if !s.done {
+		s.wait(s.timeout())
+	}
 }
 
 func (s *send) timeout() time.Duration { return time.Duration(s.timeoutMS) * time.Millisecond }

@@ -43,7 +43,6 @@ const noDescriptor = -1
 // and epoll work unaided.
 type openFile struct {
 	driver
-	kind     Kind
 	writeEnd int
 	inode    uint64
 	// readEnd is open only during a lease: it hides the program's last close.

@@ -8,6 +8,8 @@ import (
 	"github.com/smad/smad/internal/madlayer"
 )
 
+const pkeySize = 2
+
 // host is what a MAD layer needs of a provider's port. It implements madlayer.Host.
 type host struct {
 	Port
@@ -25,7 +27,7 @@ func (s *Server) layer(p Port) *madlayer.Port {
 	h := &host{
 		Port:     p,
 		provider: s.provider,
-		table:    make([]byte, 2*int(info.PartitionCap)),
+		table:    make([]byte, pkeySize*int(info.PartitionCap)),
 		pkeys:    make([]attrs.PKey, info.PartitionCap),
 	}
 	layer := madlayer.New(h, madlayer.Config{Number: p.Number(), OmniPath: info.Has(hw.OmniPath)})
@@ -42,12 +44,13 @@ func (h *host) Address() (attrs.LID, uint8) {
 	return state.LID, state.LMC
 }
 
-func (h *host) PKeys() []attrs.PKey {
-	if h.Device().ReadTable(hw.Table{Kind: hw.PKeys, Port: h.Number()}, 0, h.table) != nil {
+func (h *host) PKeys(count int) []attrs.PKey {
+	pkeys := h.pkeys[:min(count, len(h.pkeys))]
+	if h.Device().ReadTable(hw.Table{Kind: hw.PKeys, Port: h.Number()}, 0, h.table[:pkeySize*len(pkeys)]) != nil {
 		return nil
 	}
-	for i := range h.pkeys {
-		h.pkeys[i] = attrs.PKey(wire.Uint16(h.table[2*i:]))
+	for i := range pkeys {
+		pkeys[i] = attrs.PKey(wire.Uint16(h.table[pkeySize*i:]))
 	}
-	return h.pkeys
+	return pkeys
 }

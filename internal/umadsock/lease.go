@@ -38,6 +38,7 @@ type lease struct {
 	waiter     seccomp.Waiter
 	progressed atomic.Bool // a call has been answered since the last look
 	vectors    [leaseBuffers]unix.RemoteIovec
+	sizes      [leaseBuffers]int
 	data       []byte // of the call that is being answered
 }
 

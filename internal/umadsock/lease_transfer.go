@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/smad/smad/internal/madlayer"
 	"github.com/smad/smad/internal/seccomp"
 )
 
@@ -19,7 +20,7 @@ const (
 // buffers are those of a read or write, each for one message. They lie end to
 // end, so that one copy moves them all.
 type buffers struct {
-	each    []unix.RemoteIovec
+	sizes   []int
 	address uint64
 	size    int
 }
@@ -34,7 +35,8 @@ func (l *lease) answer() error {
 	if f == nil {
 		return errOutOfSight
 	}
-	if f.kind != Umad {
+	umad, isUmad := f.driver.(*madlayer.File)
+	if !isUmad {
 		return errForClient
 	}
 	b, err := l.findBuffers(caller)
@@ -44,7 +46,7 @@ func (l *lease) answer() error {
 	if c.IsWrite() {
 		return l.answerWrite(caller, f, b)
 	}
-	return l.answerRead(caller, f, b)
+	return l.answerRead(caller, f, umad, b)
 }
 
 func (l *lease) findBuffers(caller *thread) (buffers, error) {
@@ -53,8 +55,7 @@ func (l *lease) findBuffers(caller *thread) (buffers, error) {
 	count := c.Args[2] // of bytes, or of vectors
 	if c.Number == unix.SYS_READ || c.Number == unix.SYS_WRITE {
 		size := int(min(count, MaxMessage+1))
-		l.vectors[0] = unix.RemoteIovec{Base: uintptr(address), Len: size}
-		return buffers{each: l.vectors[:1], address: address, size: size}, nil
+		return buffers{sizes: append(l.sizes[:0], size), address: address, size: size}, nil
 	}
 	if count == 0 || count > leaseBuffers {
 		return buffers{}, errForClient
@@ -63,37 +64,33 @@ func (l *lease) findBuffers(caller *thread) (buffers, error) {
 	if err := caller.peek(c, address, vectors); err != nil {
 		return buffers{}, memoryFailure(err)
 	}
-	b := buffers{each: l.vectors[:count], address: uint64(l.vectors[0].Base)}
-	for _, buffer := range b.each {
+	b := buffers{sizes: l.sizes[:0], address: uint64(l.vectors[0].Base)}
+	for _, buffer := range l.vectors[:count] {
 		follows := uint64(buffer.Base) == b.address+uint64(b.size)
 		if !follows || buffer.Len <= 0 || buffer.Len > leaseBytes-b.size {
 			return buffers{}, errForClient
 		}
+		b.sizes = append(b.sizes, buffer.Len)
 		b.size += buffer.Len
 	}
 	return b, nil
-}
-
-// peekAll copies the buffers into l.data.
-func (l *lease) peekAll(caller *thread, b buffers) error {
-	l.data = slices.Grow(l.data[:0], b.size)[:b.size]
-	return caller.peek(&l.call, b.address, l.data)
 }
 
 func (l *lease) answerWrite(caller *thread, f *openFile, b buffers) error {
 	if b.size > leaseBytes {
 		return errForClient
 	}
-	if err := l.peekAll(caller, b); err != nil {
+	l.data = slices.Grow(l.data[:0], b.size)[:b.size]
+	if err := caller.peek(&l.call, b.address, l.data); err != nil {
 		return memoryFailure(err)
 	}
 	written := 0
 	result := l.do(func() error {
-		for _, buffer := range b.each {
-			if err := f.Write(l.data[written:][:buffer.Len]); err != nil {
+		for _, size := range b.sizes {
+			if err := f.Write(l.data[written:][:size]); err != nil {
 				return err
 			}
-			written += buffer.Len
+			written += size
 		}
 		return nil
 	})
@@ -101,34 +98,17 @@ func (l *lease) answerWrite(caller *thread, f *openFile, b buffers) error {
 	return nil
 }
 
-func (l *lease) answerRead(caller *thread, f *openFile, b buffers) error {
+func (l *lease) answerRead(caller *thread, f *openFile, umad *madlayer.File, b buffers) error {
 	c := &l.call
 	if f.readEnd == noDescriptor && f.openReadEnd() != nil {
 		return errForClient
 	}
-	// Only one message can be put back, so several need buffers that are known to be good.
-	if len(b.each) > 1 {
-		if err := l.tryBuffers(caller, b); err != nil {
-			return memoryFailure(err)
-		}
-	}
 	l.data = l.data[:0]
 	read := 0
-	result := l.do(func() error {
-		defer f.showReadiness()
-		for _, buffer := range b.each {
-			var err error
-			l.data, err = f.Read(l.data, buffer.Len)
-			if err != nil {
-				return err
-			}
-			isFilled := len(l.data)-read == buffer.Len
-			read = len(l.data)
-			if !isFilled {
-				break
-			}
-		}
-		return nil
+	result := l.do(func() (err error) {
+		l.data, read, err = umad.ReadEach(l.data, b.sizes)
+		f.showReadiness()
+		return err
 	})
 	if read == 0 && errors.Is(result, unix.EAGAIN) && c.Blocks(c.Int(0)) {
 		return errForClient
@@ -139,14 +119,6 @@ func (l *lease) answerRead(caller *thread, f *openFile, b buffers) error {
 	}
 	l.finish(read, result)
 	return nil
-}
-
-// tryBuffers writes into the buffers what they hold.
-func (l *lease) tryBuffers(caller *thread, b buffers) error {
-	if err := l.peekAll(caller, b); err != nil {
-		return err
-	}
-	return caller.poke(&l.call, b.address, l.data)
 }
 
 // finish reports an error only if nothing was moved, as do_loop_readv_writev does.

@@ -158,9 +158,9 @@ func (s *session) openFile(request frame) error {
 	if err != nil {
 		return err
 	}
-	f.kind = Kind(request.body[0])
+	kind := Kind(request.body[0])
 	err = s.do(func() (err error) {
-		f.driver, err = s.server.newDriver(f.kind, s.node, port, f.showReadiness)
+		f.driver, err = s.server.newDriver(kind, s.node, port, f.showReadiness)
 		return err
 	})
 	if err != nil {

@@ -13,7 +13,13 @@ type port struct {
 	end      *fabric.Port
 	layer    *madlayer.Port // nil until a program opens the port
 	holdsSM  bool           // a program of the layer has issm open
-	spare    attrs.MAD      // a buffer that no packet is using, or nil
+	spare    *outgoing      // that no Send is using, or nil
+}
+
+// outgoing is a packet, with room for its reply.
+type outgoing struct {
+	packet fabric.Packet
+	room   [attrs.MaxMADSize]byte
 }
 
 func (p *port) Device() hw.Device     { return p.end.Node.Chip }
@@ -53,16 +59,16 @@ func (p *port) Send(from *hw.Packet) {
 	if driver, ok := p.end.Node.SMA.(*passUp); ok && driver.take(p, from) {
 		return
 	}
-	buffer := p.spare
+	out := p.spare
 	p.spare = nil
-	if buffer == nil {
-		buffer = make(attrs.MAD, attrs.MaxMADSize)
+	if out == nil {
+		out = new(outgoing)
 	}
-	packet := fabric.Packet{Packet: *from, SourceQP: from.QP, DestQP: from.QP}
-	packet.QKey = from.QKey
-	packet.MAD = append(buffer[:0], from.MAD...)
-	p.end.Node.Fabric.Send(p.end, &packet)
-	p.spare = buffer
+	out.packet = fabric.Packet{Packet: *from, SourceQP: from.QP, DestQP: from.QP}
+	out.packet.QKey = from.QKey
+	out.packet.MAD = append(out.room[:0], from.MAD...)
+	p.end.Node.Fabric.Send(p.end, &out.packet)
+	p.spare = out
 }
 
 func (p *port) Watch(fn func(reregister bool)) (stop func()) {
