@@ -126,7 +126,7 @@ static int smad_modify_port(struct ib_device *device, u32 number, int mask, stru
 	spin_lock_irqsave(&adapter->lock, flags);
 	next = (port->services | change->set_port_cap_mask) & ~change->clr_port_cap_mask;
 	services->cap_mask = cpu_to_be32(next);
-	error = smad_queue_message(adapter, &adapter->urgent, message);
+	error = smad_queue_message(adapter, &adapter->control, message);
 	if (!error)
 		port->services = next;
 	spin_unlock_irqrestore(&adapter->lock, flags);
@@ -148,7 +148,7 @@ static int smad_modify_device(struct ib_device *device, int mask, struct ib_devi
 		return -ENOMEM;
 	description = (struct smad_description *)message->data;
 	memcpy(description->text, change->node_desc, sizeof(description->text));
-	error = smad_queue_message(adapter, &adapter->urgent, message);
+	error = smad_queue_message(adapter, &adapter->control, message);
 	if (!error)
 		memcpy(device->node_desc, change->node_desc, sizeof(device->node_desc));
 	return error;
@@ -172,7 +172,7 @@ static int ask(struct smad_adapter *adapter, u32 port, const struct ib_mad *mad)
 	question->serial = cpu_to_be32(adapter->question_serial);
 	spin_unlock_irq(&adapter->lock);
 
-	error = smad_queue_message(adapter, &adapter->urgent, message);
+	error = smad_queue_message(adapter, &adapter->control, message);
 	if (error)
 		return error;
 	wait_event_killable_timeout(adapter->answer_came, READ_ONCE(adapter->answered) || READ_ONCE(adapter->closing),
@@ -413,7 +413,8 @@ struct smad_adapter *smad_new_adapter(struct device *parent)
 	spin_lock_init(&adapter->lock);
 	INIT_LIST_HEAD(&adapter->qps);
 	INIT_LIST_HEAD(&adapter->memberships);
-	skb_queue_head_init(&adapter->urgent);
+	skb_queue_head_init(&adapter->control);
+	skb_queue_head_init(&adapter->smps);
 	skb_queue_head_init(&adapter->data);
 	init_waitqueue_head(&adapter->readable);
 	sema_init(&adapter->asking, 1);
@@ -493,7 +494,8 @@ void smad_remove_adapter(struct smad_adapter *adapter)
 		}
 		ib_unregister_device(&adapter->ib);
 	}
-	skb_queue_purge(&adapter->urgent);
+	skb_queue_purge(&adapter->control);
+	skb_queue_purge(&adapter->smps);
 	skb_queue_purge(&adapter->data);
 	ib_dealloc_device(&adapter->ib);
 }

@@ -90,7 +90,7 @@ static void transmit(struct smad_qp *qp, const struct ib_send_wr *wr, size_t pay
 		offset += wr->sg_list[i].length;
 	}
 	if (qp->ib.qp_type == IB_QPT_SMI)
-		queue = &adapter->urgent;
+		queue = &adapter->smps;
 	smad_queue_message(adapter, queue, message);
 }
 

@@ -50,8 +50,9 @@ struct smad_adapter {
 	struct list_head memberships;
 	unsigned int membership_count;
 
-	/* Messages for user space. A flood of data takes no room from the others. */
-	struct sk_buff_head urgent;
+	/* Messages for user space, in the order of reading. A flood in one takes no room from the others. */
+	struct sk_buff_head control;
+	struct sk_buff_head smps;
 	struct sk_buff_head data;
 	wait_queue_head_t readable;
 

@@ -46,16 +46,19 @@ int smad_queue_message(struct smad_adapter *adapter, struct sk_buff_head *queue,
 
 static bool has_message(struct smad_adapter *adapter)
 {
-	return !skb_queue_empty_lockless(&adapter->urgent) || !skb_queue_empty_lockless(&adapter->data);
+	return !skb_queue_empty_lockless(&adapter->control) || !skb_queue_empty_lockless(&adapter->smps) ||
+	       !skb_queue_empty_lockless(&adapter->data);
 }
 
 /* A read never waits; poll does. A message that does not fit the buffer is lost. */
 static ssize_t smad_read(struct file *file, char __user *buffer, size_t size, loff_t *position)
 {
 	struct smad_adapter *adapter = file->private_data;
-	struct sk_buff *message = skb_dequeue(&adapter->urgent);
+	struct sk_buff *message = skb_dequeue(&adapter->control);
 	ssize_t result;
 
+	if (!message)
+		message = skb_dequeue(&adapter->smps);
 	if (!message)
 		message = skb_dequeue(&adapter->data);
 	if (!message)

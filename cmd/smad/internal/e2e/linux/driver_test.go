@@ -5,12 +5,14 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"syscall"
 	"testing"
 
 	"github.com/smad/smad/attrs"
 	attachcmd "github.com/smad/smad/cmd/smad/internal/attach"
+	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/sysfs"
 	"github.com/smad/smad/hw/umad"
 	"github.com/smad/smad/internal/kernelmsg"
@@ -132,6 +134,24 @@ func TestInGuestDriverSurvivesDamagedMessages(t *testing.T) {
 	peertest.Must(t, err)
 	if port, err := dir.Port(1); port.LID != 44 {
 		t.Errorf("the port is %+v, %v", port, err)
+	}
+}
+
+// The kernel does not try again to clear IsSM, so such a message must not be lost.
+func TestInGuestUnreadSMPsTakeNoRoomFromOtherMessages(t *testing.T) {
+	const moreThanTheQueue = 1500
+	a := newPlayedAdapter(t)
+	for tid := range uint64(moreThanTheQueue) {
+		reply := attrs.NewSMP(attrs.MethodGetResp, attrs.IDNodeInfo, 0)
+		reply.SetTID(tid)
+		peertest.Must(t, a.transport.Send(&hw.Packet{MAD: reply, Port: 1, SLID: playedLID, DLID: 9}))
+	}
+	peertest.Must(t, os.WriteFile(filepath.Join(sysfs.Class, a.device, "node_desc"), []byte("renamed"), 0))
+	message := make([]byte, kernelmsg.MaxSize)
+	_, err := a.driver.Read(message)
+	peertest.Must(t, err)
+	if got := kernelmsg.Type(message[0]); got != kernelmsg.TypeDescription {
+		t.Errorf("the first message has type %d", got)
 	}
 }
 
