@@ -52,7 +52,7 @@ type section struct {
 
 const defaultHangAfter = 5 * time.Second
 
-// minHangAfter keeps the probes of the agent's loop from crowding out its work.
+// minHangAfter keeps the looks at the agent's loop from crowding out its work.
 const minHangAfter = 10 * time.Millisecond
 
 // readConfig reads a configuration file, and refuses a key that it does not know.

@@ -125,7 +125,8 @@ func (d *Daemon) serve(ctx context.Context, helpers *sync.WaitGroup) (err error)
 
 	d.logServing()
 	d.manager.Notify("READY=1")
-	helpers.Go(func() { d.superviseLoop(ctx) })
+	helpers.Go(func() { d.watchForHangs(ctx) })
+	helpers.Go(func() { d.feedWatchdog(ctx) })
 	helpers.Go(func() { d.reloadOnHangUp(ctx) })
 	for _, routine := range d.setup.routines {
 		helpers.Go(func() { routine(ctx, d) })
@@ -178,7 +179,7 @@ func (d *Daemon) openDevice() (hw.Transport, error) {
 		d.tally.served = d.agent.Classes()
 		transport = newStopwatch(transport, d.tally)
 	}
-	return transport, nil
+	return &stepMarker{Transport: transport, steps: &d.loop.steps}, nil
 }
 
 func (d *Daemon) openSections() error {

@@ -7,7 +7,9 @@ import (
 	"net"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/smad/smad/agent/daemon"
 	"github.com/smad/smad/attrs"
@@ -55,6 +57,48 @@ func TestAHangingCallIsReportedAndHoldsUpNothingElse(t *testing.T) {
 	<-chip.entered
 	r.stop()
 	wantError(t, r.wait(), "stopped without waiting for "+call)
+}
+
+func TestAHangInTheSwitchsOwnSoftwareIsReported(t *testing.T) {
+	r := newRig(t)
+	r.configure("hang-after = '200ms'\n[acme]")
+	r.start()
+	release := make(chan struct{})
+	defer close(release)
+	err := r.daemon.Do(t.Context(), func() error {
+		<-release
+		return nil
+	})
+	wantError(t, err, "the device hangs", t.Name())
+}
+
+// watchedChip counts how often it is asked for events, as it is at each turn of the agent.
+type watchedChip struct {
+	hw.Device
+	looks atomic.Int32
+}
+
+func (c *watchedChip) Unwrap() hw.Device { return c.Device }
+
+func (c *watchedChip) NextEvent() (hw.Event, bool) {
+	c.looks.Add(1)
+	return c.Device.NextEvent()
+}
+
+// A false report of a hang would fail this too, since the daemon then turns its loop.
+func TestAnIdleDaemonLeavesItsDeviceAlone(t *testing.T) {
+	const hangAfter = 10 * time.Millisecond
+	r := newRig(t)
+	chip := &watchedChip{Device: r.chip}
+	r.device = chip
+	r.configure(fmt.Sprintf("hang-after = '%v'\n[acme]", hangAfter))
+	r.start()
+	r.request(getNodeInfo())
+	peertest.Eventually(t, "a quiet spell", func() bool {
+		looks := chip.looks.Load()
+		time.Sleep(20 * hangAfter)
+		return chip.looks.Load() == looks
+	})
 }
 
 func TestASlowStartIsReportedAndCanBeStopped(t *testing.T) {

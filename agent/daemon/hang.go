@@ -36,46 +36,53 @@ func untilStopped(ctx context.Context, work func() error) error {
 // runWatched is the mark by which stuckCall knows a goroutine.
 func runWatched(work func() error, done chan<- error) { done <- work() }
 
-// superviseLoop probes the agent's loop, reports when it hangs, and feeds
-// systemd's watchdog while it does not. A device that merely fails leaves the
-// watchdog fed, since a restart would not help.
-func (d *Daemon) superviseLoop(ctx context.Context) {
-	const feedsPerLimit = 3
-	watchdog := systemd.WatchdogLimit()
-	for ctx.Err() == nil {
-		hangAfter := d.loop.hangLimit()
-		if !d.probe(ctx, hangAfter) {
-			return
-		}
-		pause := hangAfter
-		if watchdog > 0 {
-			d.manager.Notify("WATCHDOG=1")
-			pause = min(pause, watchdog/feedsPerLimit)
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
-	}
-}
-
-// probe waits for the loop to turn. It returns false if ctx ends first.
-func (d *Daemon) probe(ctx context.Context, hangAfter time.Duration) bool {
-	start := time.Now()
-	late := time.After(hangAfter)
+// watchForHangs reports a step of the agent's loop that outlasts hang-after.
+// It sleeps for as long as the loop does.
+func (d *Daemon) watchForHangs(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
-			return false
-		case <-late:
-			d.reportHang(hangAfter)
-		case d.loop.calls <- func() {}:
-			if d.loop.isHanging() {
-				d.loop.markResponsive()
-				d.log.Warn("the call has returned", "after", time.Since(start).Round(time.Millisecond))
-				d.manager.Notify("STATUS=")
-			}
-			return true
+			return
+		case <-d.loop.steps.begun:
+		}
+		step := d.loop.steps.current()
+		start := time.Now()
+		hangAfter := d.loop.hangLimit()
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(hangAfter):
+		}
+		if !d.loop.steps.isStillAt(step) {
+			continue
+		}
+		d.reportHang(hangAfter)
+		if d.loop.run(d.loop.markResponsive) != nil {
+			return
+		}
+		d.log.Warn("the call has returned", "after", time.Since(start).Round(time.Millisecond))
+		d.manager.Notify("STATUS=")
+	}
+}
+
+// feedWatchdog feeds systemd's watchdog, if there is one, unless the agent's loop
+// is stuck. A device that merely fails leaves it fed, since a restart would not help.
+func (d *Daemon) feedWatchdog(ctx context.Context) {
+	const feedsPerLimit = 3
+	limit := systemd.WatchdogLimit()
+	if limit == 0 {
+		return
+	}
+	last := noStep
+	for {
+		if !d.loop.steps.isStillAt(last) {
+			d.manager.Notify("WATCHDOG=1")
+		}
+		last = d.loop.steps.current()
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(limit / feedsPerLimit):
 		}
 	}
 }

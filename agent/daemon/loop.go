@@ -11,6 +11,7 @@ import (
 type loop struct {
 	calls   chan func()
 	stopped <-chan struct{}
+	steps   steps
 	// hangAfter is the time.Duration after which a call counts as hanging.
 	hangAfter atomic.Int64
 	// responsive ends, with the cause, when the loop is found to hang. A new
@@ -27,6 +28,7 @@ var errStopping = errors.New("the daemon is stopping")
 
 func newLoop(ctx context.Context, hangAfter time.Duration) *loop {
 	l := &loop{calls: make(chan func()), stopped: ctx.Done()}
+	l.steps.begun = make(chan struct{}, 1)
 	l.hangAfter.Store(int64(hangAfter))
 	l.markResponsive()
 	return l
@@ -52,8 +54,12 @@ func (l *loop) call(ctx context.Context, fn func() error) error {
 	}
 	responsive := l.responsive.Load()
 	result := make(chan error, 1)
+	call := func() {
+		l.steps.begin()
+		result <- fn()
+	}
 	select {
-	case l.calls <- func() { result <- fn() }:
+	case l.calls <- call:
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	case <-l.stopped:
@@ -77,6 +83,7 @@ func (l *loop) run(fn func()) error {
 	done := make(chan struct{})
 	call := func() {
 		defer close(done)
+		l.steps.begin()
 		fn()
 	}
 	select {
