@@ -90,10 +90,15 @@ void on_link_up(uint8_t port, uint8_t width, uint16_t speed)
 void on_link_down(uint8_t port)
 {
 	struct port *p = &ports[port];
+	const struct smad_port_config *config = &p->state.config;
 
 	if (p->state.state == SMAD_DOWN)
 		return;
-	retrain(p, p->state.config.down_default);
+	/* The bench may have trained the link again already, and a needless offer would drop that. */
+	if (wire_offers(&p->wire, config->down_default, config->width_enabled, config->speed_enabled))
+		drop_link(p, config->down_default);
+	else
+		retrain(p, config->down_default);
 	link_changed(port);
 }
 

@@ -78,6 +78,11 @@ void wire_offer(struct wire *wire, uint8_t phys, uint8_t widths, uint16_t speeds
 	send_offer(wire);
 }
 
+bool wire_offers(const struct wire *wire, uint8_t phys, uint8_t widths, uint16_t speeds)
+{
+	return wire->offer[0] == phys && wire->offer[1] == widths && get(wire->offer + 2, 2) == speeds;
+}
+
 void wire_send(struct wire *wire, const uint8_t *frame, size_t length)
 {
 	send_message(wire, PACKET, frame, length);

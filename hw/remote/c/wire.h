@@ -36,6 +36,9 @@ void wire_read(struct wire *wire, uint8_t port);
 /* Drops the link, and says what the port will train to. */
 void wire_offer(struct wire *wire, uint8_t phys, uint8_t widths, uint16_t speeds);
 
+/* Reports whether the last offer, which stands when the bench drops the link, was this one. */
+bool wire_offers(const struct wire *wire, uint8_t phys, uint8_t widths, uint16_t speeds);
+
 void wire_send(struct wire *wire, const uint8_t *frame, size_t length);
 
 /* What a switch reads of a frame. */

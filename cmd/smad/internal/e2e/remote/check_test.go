@@ -7,7 +7,7 @@ import (
 
 func TestTheSwitchInCPassesCheck(t *testing.T) {
 	t.Parallel()
-	f := newFabric(t, `timeout = "30s"`)
+	f := newFabric(t, hostsWithOneVL, `timeout = "30s"`)
 	f.startSwitch("1=p1", "2=p2", "3=p3")
 	f.startDaemon().WaitFor("serving")
 	f.await("iblinkinfo", "Initialize/", 6)

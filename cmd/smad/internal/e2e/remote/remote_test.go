@@ -13,8 +13,11 @@ import (
 
 func TestMain(m *testing.M) { peertest.Main(m) }
 
-// The hosts have one VL, as the switch does, or opensm would bounce their links to say so.
-const hosts = "vls=1\nHca 1 \"H0\"\n\nHca 1 \"H1\"\n\nHca 1 \"H2\"\n"
+const hosts = "Hca 1 \"H0\"\n\nHca 1 \"H1\"\n\nHca 1 \"H2\"\n"
+
+// The switch has one VL, and opensm bounces the link of a host with more. An SMP
+// may be lost meanwhile, as on real links, and ibsim's preload does not retry it.
+const hostsWithOneVL = "vls=1\n" + hosts
 
 // fabric is three hosts on the bench, cabled to the switch's ports 1 to 3.
 type fabric struct {
@@ -23,14 +26,14 @@ type fabric struct {
 }
 
 // newFabric takes the lines of the daemon's configuration after the socket.
-func newFabric(t *testing.T, more string) fabric {
+func newFabric(t *testing.T, topology, more string) fabric {
 	config := peertest.WriteFile(t, "smad.toml",
 		"control = \"ctl.sock\"\n[state]\nfile = \"state\"\n[remote]\nsocket = \"sdk.sock\"\n"+more)
 	var flags []string
 	for host := range 3 {
 		flags = append(flags, fmt.Sprintf("--uplink=H%d:1=unix:%s/p%d", host, filepath.Dir(config), host+1))
 	}
-	return fabric{Sim: peertest.StartSim(t, hosts, flags...), config: config}
+	return fabric{Sim: peertest.StartSim(t, topology, flags...), config: config}
 }
 
 func (f fabric) startSwitch(cables ...string) *peertest.Process {
@@ -61,7 +64,7 @@ func TestOpenSMManagesTheSwitchInC(t *testing.T) {
 		withWrongKey = "smpquery -t 100 -y 0x99 -D portinfo 0,1 0"
 	)
 	cables := []string{"1=p1", "2=p2", "3=p3"}
-	f := newFabric(t, `timeout = "30s"`)
+	f := newFabric(t, hostsWithOneVL, `timeout = "30s"`)
 	daemon := f.startDaemon()
 	daemon.WaitFor("waiting for the remote device")
 	sdk := f.startSwitch(cables...)
@@ -109,6 +112,20 @@ func TestOpenSMManagesTheSwitchInC(t *testing.T) {
 	wantManaged()
 }
 
+func TestOpenSMBouncesEachLinkOnceToLowerItsVLs(t *testing.T) {
+	t.Parallel()
+	f := newFabric(t, hosts, `timeout = "30s"`)
+	f.startSwitch("1=p1", "2=p2", "3=p3")
+	f.startDaemon().WaitFor("serving")
+	f.await("iblinkinfo", "Initialize/", 6)
+	f.ExecOpenSM("H0", "transaction_timeout 2000").WaitUp()
+	f.await("iblinkinfo", "Active/", 6)
+	for _, host := range []string{"H0", "H1", "H2"} {
+		peertest.WantFields(t, f.Tool(host, "smpquery -D portinfo 0"), "OperVLs", "VL0")
+		peertest.WantFields(t, f.Tool(host, "perfquery"), "LinkDownedCounter", "1")
+	}
+}
+
 // With packets on a way of their own, the manager hears Busy while the other process is away.
 func TestTheManagerSeesBusy(t *testing.T) {
 	t.Parallel()
@@ -116,7 +133,7 @@ func TestTheManagerSeesBusy(t *testing.T) {
 		query = "smpquery -e -t 2000 -D nodedesc 0,1"
 		busy  = "error status 0x1;"
 	)
-	f := newFabric(t, "[cables]\nports = { 1 = \"p1\" }")
+	f := newFabric(t, hostsWithOneVL, "[cables]\nports = { 1 = \"p1\" }")
 	sdk := f.startSwitch()
 	f.startDaemon().WaitFor("serving")
 	f.await(query, "switch in C", 1)
