@@ -32,8 +32,16 @@ func (p *hostPort) Attach(layer *madlayer.Port) { p.layer = layer }
 func (p *hostPort) Send(from *hw.Packet) {
 	packet := *from
 	packet.Port = p.number
-	startsDirected := packet.MAD.IsDirected() && packet.DLID == attrs.PermissiveLID
-	packet.Local = startsDirected || p.ownsLID(packet.DLID)
+	isPermissive := packet.DLID == attrs.PermissiveLID
+	switch {
+	case isPermissive && packet.MAD.IsDirected():
+		packet.Local = true // the agent takes the first step
+	case isPermissive && p.host.info.Has(hw.OmniPath):
+		packet.Local = true
+		p.addressToSelf(&packet)
+	default:
+		packet.Local = p.ownsLID(packet.DLID)
+	}
 	if !packet.Local {
 		p.check(p.host.Transport.Send(&packet))
 		return
@@ -42,6 +50,15 @@ func (p *hostPort) Send(from *hw.Packet) {
 		packet.MAD = slices.Clone(packet.MAD)
 		p.host.toAgent = append(p.host.toAgent, packet)
 	}
+}
+
+// addressToSelf is for Omni-Path's tools, which use the permissive LID to read the
+// counters of their own port, whatever its state.
+func (p *hostPort) addressToSelf(packet *hw.Packet) {
+	state, err := p.Device().Port(p.number)
+	p.check(err)
+	packet.SLID = state.LID
+	packet.DLID = state.LID
 }
 
 // deliver reports whether a program took a packet that the agent sends. A trap
