@@ -40,12 +40,7 @@ func runWatched(work func() error, done chan<- error) { done <- work() }
 // It sleeps for as long as the loop does.
 func (d *Daemon) watchForHangs(ctx context.Context) {
 	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-d.loop.steps.begun:
-		}
-		step := d.loop.steps.current()
+		step := d.loop.steps.awaitWork(ctx)
 		start := time.Now()
 		hangAfter := d.loop.hangLimit()
 		select {

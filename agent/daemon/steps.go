@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"context"
 	"sync/atomic"
 
 	"github.com/smad/smad/hw"
@@ -25,6 +26,23 @@ func (s *steps) begin() {
 	case s.begun <- struct{}{}:
 	default:
 	}
+}
+
+// awaitWork returns the step that is under way. If there is none, it waits until
+// one has begun, and returns what is under way by then. It also returns when ctx ends.
+func (s *steps) awaitWork(ctx context.Context) uint64 {
+	select {
+	case <-s.begun: // of a step that is over, or of the current one
+	default:
+	}
+	if step := s.current(); step != noStep {
+		return step
+	}
+	select {
+	case <-s.begun:
+	case <-ctx.Done():
+	}
+	return s.current()
 }
 
 // current returns the number of the step that is under way, or noStep.
