@@ -27,6 +27,7 @@ func (t controlTarget) Inspect(node string, fn func(hw.Device)) error {
 	if node != nodeName {
 		return fmt.Errorf("a daemon has one node, %q", nodeName)
 	}
+	t.pages.makeRoomForClient()
 	return t.inspect(func() { fn(t.setup.Device) })
 }
 
@@ -53,6 +54,7 @@ func (t controlTarget) Command(ctx context.Context, args []string, out io.Writer
 	if len(args) == 0 {
 		return errors.New("want a command; help lists them")
 	}
+	t.pages.makeRoomForClient()
 	switch strings.ToLower(args[0]) {
 	case "help", "?":
 		_, err := fmt.Fprintln(out, ctl.DaemonHelp)
