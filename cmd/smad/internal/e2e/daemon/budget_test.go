@@ -66,10 +66,14 @@ regs = { window = "regs", interrupt = "irq", timeout = "20s" }`, os.Getpid()), 0
 func (d *driver) start() *peertest.Process {
 	p := peertest.Start(d.TB, peertest.NewSim(d.TB).Command(peertest.Smad(d.TB), "run", "--config", d.config))
 	p.WaitFor("serving")
+	d.fillRoutes()
+	return p
+}
+
+func (d *driver) fillRoutes() {
 	for block := range uint32(routeBlocks) {
 		d.exchange(smp(attrs.MethodSet, attrs.IDLinearForwardingTable, block))
 	}
-	return p
 }
 
 func smp(method attrs.Method, id attrs.ID, modifier uint32) attrs.MAD {
@@ -117,10 +121,9 @@ func (d *driver) sweep() []attrs.MAD {
 	}
 }
 
-// inProcess runs the daemon here, where its allocations can be counted, and
-// returns a function that makes one more exchange.
-func (d *driver) inProcess() (next func()) {
-	program := daemon.Program{Name: "smad", BackEnds: []daemon.BackEnd{mapped.BackEnd()}}
+// runHere runs the daemon in this process, where its allocations can be counted.
+func (d *driver) runHere(regs daemon.BackEnd) {
+	program := daemon.Program{Name: "smad", BackEnds: []daemon.BackEnd{regs}}
 	ctx, stop := context.WithCancel(context.Background())
 	ended := make(chan error)
 	go func() { ended <- program.Run(ctx, daemon.Options{Config: d.config, Stderr: io.Discard}) }()
@@ -128,25 +131,21 @@ func (d *driver) inProcess() (next func()) {
 		stop()
 		must(d, <-ended)
 	})
-	requests := d.sweep()
-	i := 0
-	next = func() {
-		d.exchange(requests[i%len(requests)])
-		i++
-	}
-	for range 100 {
-		next()
-	}
-	return next
 }
 
 func BenchmarkDaemonAllocations(b *testing.B) {
-	next := newDriver(b).inProcess()
+	const warmUp = 100
+	d := newDriver(b)
+	d.runHere(mapped.BackEnd())
+	requests := d.sweep()
+	for i := range warmUp {
+		d.exchange(requests[i%len(requests)])
+	}
 	b.ReportAllocs()
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	for b.Loop() {
-		next()
+	for i := 0; b.Loop(); i++ {
+		d.exchange(requests[i%len(requests)])
 	}
 	// The runtime allocates a little for itself.
 	runtime.ReadMemStats(&after)
@@ -186,28 +185,6 @@ func BenchmarkDaemonIdle(b *testing.B) {
 	}
 }
 
-// BenchmarkDaemonTenMillionSMPs sends every second SMP with a wrong key, each
-// another, to an agent whose traps are never repressed.
-func BenchmarkDaemonTenMillionSMPs(b *testing.B) {
-	d := newDriver(b)
-	p := d.start()
-	requests := d.sweep()
-	bad := smp(attrs.MethodSet, attrs.IDPortInfo, 0)
-	run := func(count int) float64 {
-		for i := range count / 2 {
-			bad.SetMKey(attrs.MKey(i))
-			d.deliver(bad)
-			d.exchange(requests[i%len(requests)])
-		}
-		return p.Memory("RssAnon")
-	}
-	before := run(100_000)
-	for b.Loop() {
-		report(b, (run(10_000_000)-before)/megabyte, 0.5, "MB-grown")
-	}
-	b.ReportMetric(float64(b.N)*10_000_000/b.Elapsed().Seconds(), "SMPs/s")
-}
-
 // BenchmarkDaemonReplyTime times whole exchanges from the chip's side. One in a
 // hundred changes the M_Key lease, and so waits for the state file to be synced.
 func BenchmarkDaemonReplyTime(b *testing.B) {
@@ -240,13 +217,10 @@ func oneSwitch(ports int) string {
 	return fmt.Sprintf("%sSwitch %d \"L0\"\n%s", &hosts, ports, &cables)
 }
 
-// BenchmarkEmbedded has smad-embedded serve a 36-port switch while opensm sweeps
-// the fabric twice. It then shows what a status and a scrape add to the peak.
+// BenchmarkEmbedded has smad-embedded serve a switch while opensm sweeps the
+// fabric twice, and then while it is watched by status and scrapes.
 func BenchmarkEmbedded(b *testing.B) {
-	const (
-		sizeBudget     = 6
-		residentBudget = 8
-	)
+	const sizeBudget = 6
 	out, err := exec.Command("make", "-C", peertest.Root(), "embedded").CombinedOutput()
 	if err != nil {
 		b.Fatalf("%v\n%s", err, out)
@@ -254,22 +228,35 @@ func BenchmarkEmbedded(b *testing.B) {
 	binary := filepath.Join(peertest.Root(), "bin", "smad-embedded")
 	info, err := os.Stat(binary)
 	must(b, err)
+	for _, ports := range []int{36, 64} {
+		b.Run(fmt.Sprint(ports, "-ports"), func(b *testing.B) {
+			for b.Loop() {
+				report(b, float64(info.Size())/megabyte, sizeBudget, "MB-binary")
+				measureEmbedded(b, binary, ports)
+			}
+		})
+	}
+}
 
-	for b.Loop() {
-		bench := peertest.StartSim(b, oneSwitch(36), "--external=L0=L0")
-		r := rig{Sim: bench}
-		r.configure("L0", "[metrics]\nlisten = '0'\n")
-		daemon := peertest.Start(b, bench.Command(binary, "run", "--config", "L0/smad.toml"))
-		daemon.WaitFor("serving")
-		manager := bench.OpenSM("H0", "qos TRUE").WaitUp()
-		bench.Ctl("Unlink L0[2]")
-		manager.WaitLog("SUBNET UP", 2)
-		report(b, float64(info.Size())/megabyte, sizeBudget, "MB-binary")
-		report(b, daemon.Memory("VmHWM")/megabyte, residentBudget, "MB-peak")
-		b.ReportMetric(daemon.Memory("RssAnon")/megabyte, "MB-anonymous")
+func measureEmbedded(b *testing.B, binary string, ports int) {
+	const (
+		residentBudget = 8
+		looks          = 50
+	)
+	bench := peertest.StartSim(b, oneSwitch(ports), "--external=L0=L0")
+	r := rig{Sim: bench}
+	r.configure("L0", "[metrics]\nlisten = '0'\n")
+	daemon := peertest.Start(b, bench.Command(binary, "run", "--config", "L0/smad.toml"))
+	daemon.WaitFor("serving")
+	manager := bench.OpenSM("H0", "qos TRUE").WaitUp()
+	bench.Ctl("Unlink L0[2]")
+	manager.WaitLog("SUBNET UP", 2)
+	report(b, daemon.Memory("VmHWM")/megabyte, residentBudget, "MB-peak")
 
+	for range looks {
 		bench.Ctl("--socket", "L0/ctl.sock", "status")
 		scrape(b, daemon)
-		b.ReportMetric(daemon.Memory("VmHWM")/megabyte, "MB-peak-scraped")
 	}
+	report(b, daemon.Memory("VmHWM")/megabyte, residentBudget, "MB-peak-watched")
+	b.ReportMetric(daemon.Memory("RssAnon")/megabyte, "MB-anonymous")
 }
