@@ -51,6 +51,7 @@ type browser struct {
 
 const (
 	windowWidth, windowHeight = 1400, 860
+	longestLoad               = 2 * time.Minute
 	longestVisit              = 20 * time.Minute
 )
 
@@ -148,8 +149,17 @@ func (b *browser) waitUntil(format string, args ...any) {
 // open loads an address afresh, and waits for the map to be drawn.
 func (b *browser) open(address string) {
 	b.Helper()
-	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(address))
+	ctx, cancel := context.WithTimeout(b.ctx, longestLoad)
+	defer cancel()
+	peertest.Must(b, chromedp.Do(ctx, chromedp.Navigate("about:blank"), chromedp.Navigate(address)))
 	b.waitUntil(`document.querySelector("canvas")?.ariaLabel`)
+}
+
+// setHidden stands in for a change of tabs: a headless browser shows them all.
+func (b *browser) setHidden(hidden bool) {
+	b.Helper()
+	evaluate[bool](b, `Object.defineProperty(document, "hidden", { value: %t, configurable: true });
+		document.dispatchEvent(new Event("visibilitychange"))`, hidden)
 }
 
 // sees waits until a part of the page holds each text.

@@ -38,6 +38,9 @@ func TestPage(t *testing.T) {
 		{name: "works by keyboard", run: useKeyboard},
 		{name: "shows a saved Omni-Path fabric", run: showSavedOmniPath},
 		{name: "lays out each shape", run: layOutShapes},
+		{name: "knows a torus that lacks cables", run: layOutBrokenTorus},
+		{name: "tells equal descriptions apart", run: tellNodesApart},
+		{name: "gives its stream up to another tab", run: giveStreamUp},
 		{name: "opens the demo", run: openDemo},
 	} {
 		t.Run(part.name, func(t *testing.T) { part.run(first.newTab(t)) })
@@ -197,8 +200,10 @@ func dumpsFolder() string {
 func layOutShapes(b *browser) {
 	for shape, want := range map[string]string{
 		"fattree 12 3": "180 switches in tiers, with 0 hosts drawn",
-		"mesh 6x4":     "24 switches by their cables, with 24 hosts drawn",
-		"torus 4x3x3":  "36 switches by their cables",
+		"mesh 6x4":     "24 switches in a grid, with 24 hosts drawn",
+		"torus 4x3x3":  "36 switches in a grid",
+		"dragonfly":    "36 switches in groups",
+		"random 12 3":  "12 switches by their cables",
 	} {
 		s, address := startBench(b, generate(b, shape, topo.Options{}))
 		b.open(address)
@@ -223,6 +228,40 @@ func layOutShapes(b *browser) {
 		b.mapIs("in tiers")
 		b.screenshot(filepath.Base(dump))
 		s.Kill()
+	}
+}
+
+func layOutBrokenTorus(b *browser) {
+	lacking := strings.NewReplacer(
+		"[2]\t\"S1-0\"[3]\n", "", "[3]\t\"S0-0\"[2]\n", "",
+		"[4]\t\"S3-3\"[5]\n", "", "[5]\t\"S3-2\"[4]\n", "")
+	_, address := startBench(b, lacking.Replace(generate(b, "torus 6x5", topo.Options{})))
+	b.open(address)
+	b.sees(".panel", "58 join switches")
+	b.mapIs("30 switches in a grid")
+	b.screenshot("broken-torus")
+}
+
+func tellNodesApart(b *browser) {
+	s, address := startBench(b, peertest.FatTree(4, 2))
+	s.Ctl("Describe H0 ConnectX")
+	s.Ctl("Describe H1 ConnectX")
+	b.open(address + "#tab=node&node=L0")
+	b.sees(".ports", "ConnectX 100000 [1]", "ConnectX 100002 [1]", "C0 [1]")
+}
+
+// A browser makes only six connections to a server, and each stream holds one.
+func giveStreamUp(b *browser) {
+	s, address := startBench(b, peertest.FatTree(4, 2))
+	b.open(address)
+	b.setHidden(true)
+	b.newTab(b.TB).open(address)
+	b.sees(".events", "another tab")
+	s.Ctl("Unlink H3")
+	b.setHidden(false)
+	b.sees(".summary", "1 link down")
+	if events := evaluate[string](b, `document.querySelector(".events").textContent`); strings.Contains(events, "is Down") {
+		b.Error("the hidden tab kept its stream")
 	}
 }
 

@@ -56,7 +56,7 @@ export function Console({ entries, act }: { entries: Entry[]; act: (line: string
   return (
     <section class="console" aria-label="Console">
       <div class="scroll" ref={log} role="log" tabIndex={0}>
-        {entries.length === 0 && <Note>Any console command runs here, but those that use files. <code>Help</code> lists them.</Note>}
+        {entries.length === 0 && <Note>Console commands run here, except those that use files. <code>Help</code> lists them.</Note>}
         {entries.map(({ line, answer, stop }, i) => (
           <div key={i}>
             <b>› {withoutKey(line)}</b> {!answer && <button onClick={() => stop.abort()}>Stop</button>}
@@ -68,7 +68,7 @@ export function Console({ entries, act }: { entries: Entry[]; act: (line: string
       <input
         id="command"
         aria-label="Console command"
-        placeholder={'Unlink "L0"[5]'}
+        placeholder="Command"
         autocomplete="off"
         spellcheck={false}
         value={text}

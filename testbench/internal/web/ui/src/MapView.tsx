@@ -51,8 +51,7 @@ function paint(canvas: HTMLCanvasElement, scene: Scene) {
   context.scale(devicePixelRatio, devicePixelRatio);
   draw(new Pen(context), scene);
   const hosts = [...scene.spots.keys()].filter((node) => !node.isSwitch).length;
-  const shape = scene.isTiered ? "in tiers" : "by their cables";
-  canvas.ariaLabel = `Map of ${counted(scene.fabric.switches.length, "switch", "switches")} ${shape}, with ${counted(hosts, "host")} drawn`;
+  canvas.ariaLabel = `Map of ${counted(scene.fabric.switches.length, "switch", "switches")} ${scene.layout.shape}, with ${counted(hosts, "host")} drawn`;
 }
 
 function hintAt(scene: Scene, at: Point): string | undefined {
@@ -178,6 +177,7 @@ function Legend({ fabric }: { fabric: Fabric }) {
       <li><i class="waiting" />Init or Armed</li>
       <li><i class="slow" />▼ slow</li>
       <li><i class="down" />✕ down</li>
+      <li>+n folded hosts</li>
     </ul>
   );
 }

@@ -72,11 +72,18 @@ function withEvents(older: FabricEvent[], update: Update): FabricEvent[] {
   return [...events, ...older].filter((event) => room[event.kind === "state" ? "state" : "other"]-- > 0);
 }
 
-/** Follows the fabric, and connects again whenever the stream is lost. */
+function noteOfPause(): FabricEvent {
+  return { time: new Date().toISOString(), kind: "lost", port: 0, text: "Events are missing here: another tab of this page was in front" };
+}
+
+/**
+ * Follows the fabric, and connects again whenever the stream is lost. A browser opens only six
+ * connections to a server, so a hidden tab gives its stream up when another is shown.
+ */
 export function useLive(): Live {
   const [live, setLive] = useState<Live>({ connection: "connecting", events: [] });
   useEffect(() => {
-    let stream: EventSource;
+    let stream: EventSource | undefined;
     let timer = 0;
     const connect = () => {
       const nodes = new Map<string, MapNode>();
@@ -91,15 +98,33 @@ export function useLive(): Live {
         setLive((before) => ({ fabric: now, connection: "live", events: withEvents(before.events, update) }));
       };
       stream.onerror = () => {
-        stream.close();
+        stream?.close();
         setLive((before) => ({ ...before, connection: "lost" }));
         timer = setTimeout(connect, retryMilliseconds);
       };
     };
-    connect();
-    return () => {
-      stream.close();
+    const disconnect = () => {
+      stream?.close();
+      stream = undefined;
       clearTimeout(timer);
+    };
+    const otherTabs = new BroadcastChannel("shown");
+    otherTabs.onmessage = () => {
+      if (!document.hidden || !stream) return;
+      disconnect();
+      setLive((before) => ({ ...before, events: [noteOfPause(), ...before.events.slice(0, keptEvents)] }));
+    };
+    const onShown = () => {
+      if (document.hidden) return;
+      otherTabs.postMessage(null);
+      if (!stream) connect();
+    };
+    document.addEventListener("visibilitychange", onShown);
+    onShown();
+    return () => {
+      document.removeEventListener("visibilitychange", onShown);
+      otherTabs.close();
+      disconnect();
     };
   }, []);
   return live;

@@ -1,7 +1,7 @@
 // Draws a scene. No state or rate is told by colour alone: each has its dashes, its mark or its label.
 import { gigabits, type Link, type LinkState } from "./fabric";
 import { boxAround, type Box, type Pen, type Stroke } from "./pen";
-import { along, isOnScreen, type Scene, type Spot, type Wire } from "./scene";
+import { along, firstHalf, isOnScreen, type Scene, type Spot, type Wire } from "./scene";
 
 const stateStrokes: Record<LinkState, Stroke> = {
   active: { color: "wire", width: 1 },
@@ -42,15 +42,19 @@ function drawWires(pen: Pen, scene: Scene) {
   // Many lines would merge into a solid area. Short dashes are slow to draw, and a crowd hides them anyway.
   const alpha = Math.max(0.16, Math.min(1, 9 / Math.sqrt(count))) * (hasOverlay && count > fewWires ? 0.55 : 1);
   const crowded = (state: LinkState): Stroke => ({ ...stateStrokes[state], alpha, ...(count > 1000 && state !== "active" && { dash: [40, 20] }) });
-  for (const { from, to, state } of scene.bundles) pen.line(from, to, crowded(state));
-  for (const { link, from, to } of scene.wires.values()) {
+  for (const bundle of scene.bundles) pen.line(bundle, crowded(bundle.state));
+  for (const wire of scene.wires.values()) {
+    const { link } = wire;
     if (link.isFaulty || isChosen(scene, link)) continue;
-    pen.line(from, to, { ...crowded(link.state), width: count > 300 ? 1 : widthOf(link) });
+    // A grid is easier to see if the cables that go around it stand back.
+    const stroke = wire.via ? { width: 1, alpha: alpha * 0.6 } : { width: count > 300 ? 1 : widthOf(link) };
+    pen.line(wire, { ...crowded(link.state), ...stroke });
   }
-  for (const { link, from, to } of scene.wires.values()) {
-    if (link === scene.selectedLink) pen.line(from, to, { color: "accent", width: 9, alpha: 0.25 });
-    if (link.isFaulty) pen.line(from, to, faultStroke(link));
-    else if (isChosen(scene, link)) pen.line(from, to, { ...stateStrokes[link.state], color: "text", width: count > 300 ? 1 : widthOf(link), alpha: 0.8 });
+  for (const wire of scene.wires.values()) {
+    const { link } = wire;
+    if (link === scene.selectedLink) pen.line(wire, { color: "accent", width: 9, alpha: 0.25 });
+    if (link.isFaulty) pen.line(wire, faultStroke(link));
+    else if (isChosen(scene, link)) pen.line(wire, { ...stateStrokes[link.state], color: "text", width: count > 300 ? 1 : widthOf(link), alpha: 0.8 });
   }
 }
 
@@ -94,7 +98,7 @@ function wireFrom(scene: Scene, out: { node: string; port: number }): Wire | und
   const link = scene.fabric.linkAt(out);
   const wire = link && scene.wires.get(link);
   if (!wire || wire.link.a.node.name === out.node) return wire;
-  return { link: wire.link, from: wire.to, to: wire.from };
+  return { ...wire, from: wire.to, to: wire.from };
 }
 
 /** Each direction of a link gets the half that it starts from. */
@@ -106,7 +110,7 @@ function drawLoads(pen: Pen, scene: Scene) {
     const wire = wireFrom(scene, load.out);
     if (!wire) continue;
     const share = load.routes / most;
-    if (share > 0) pen.line(wire.from, along(wire, 0.5), { color: "accent", width: widest * share, alpha: 0.1 + 0.6 * share * share });
+    if (share > 0) pen.line(firstHalf(wire), { color: "accent", width: widest * share, alpha: 0.1 + 0.6 * share * share });
   }
   for (const load of loads) {
     const wire = wireFrom(scene, load.out);
@@ -120,8 +124,8 @@ function drawHops(pen: Pen, scene: Scene) {
   for (const hop of hops) {
     const wire = wireFrom(scene, hop.out);
     if (!wire) continue;
-    pen.line(wire.from, wire.to, { color, width: hops.length > 200 ? 1.5 : 3 });
-    if (!isTree) pen.arrowhead(along(wire, 0.62), wire.to, color);
+    pen.line(wire, { color, width: hops.length > 200 ? 1.5 : 3 });
+    if (!isTree) pen.arrowhead(along(wire, 0.62), along(wire, 0.7), color);
   }
 }
 
@@ -175,6 +179,11 @@ function shortened(text: string, most: number): string {
   return text.length > most ? text.slice(0, kept - 1) + "…" + text.slice(-kept) : text;
 }
 
+/** A label that runs downward needs this many pixels. */
+const steepRoom = 11;
+const topTier = 0;
+const bottomTier = 1;
+
 function labelNode(pen: Pen, scene: Scene, spot: Spot) {
   const box = boxOf(spot);
   const text = shortened(spot.node.label, 24);
@@ -187,11 +196,21 @@ function labelNode(pen: Pen, scene: Scene, spot: Spot) {
   const below = { x: spot.x, y: box.top + box.height + 11 };
   const half = pen.width(text) / 2 + 2;
   if (scene.isTiered && !spot.node.isSwitch && 2 * half > spot.room) {
-    if (spot.room >= 11) pen.steepLabel(shortened(text, 16), { x: spot.x, y: below.y - 6 }, color);
+    if (spot.room >= steepRoom) pen.steepLabel(shortened(text, 16), { x: spot.x, y: below.y - 6 }, color);
+    return;
+  }
+  const tier = scene.isTiered ? scene.layout.places.get(spot.node.name)?.y : undefined;
+  const isCrowded = 2 * half > spot.room;
+  if (tier === bottomTier && isCrowded && spot.room >= steepRoom && spot.node !== scene.selected) {
+    pen.steepLabel(text, { x: spot.x, y: below.y - 6 }, color);
     return;
   }
   const x = Math.min(Math.max(spot.x, half), scene.width - half);
-  const choices = spot.node.isSwitch && spot.y < scene.height / 3 ? [above, below] : [below, above];
+  if (tier === topTier && isCrowded && half <= spot.room) {
+    [above.y, above.y - 13].some((y) => pen.label(text, { x, y }, color));
+    return;
+  }
+  const choices = tier === topTier ? [above, below] : [below, above];
   // In a crowded tier, labels on both sides would only add to the crowd.
-  choices.slice(0, spot.room < 2 * half && scene.isTiered ? 1 : 2).some((at) => pen.label(text, { x, y: at.y }, color));
+  choices.slice(0, isCrowded && scene.isTiered ? 1 : 2).some((at) => pen.label(text, { x, y: at.y }, color));
 }

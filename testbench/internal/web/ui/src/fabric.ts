@@ -1,20 +1,21 @@
 // An index over the result of Map: its ports paired into links, and what is wrong with them.
 import type { MapNode, MapPort, Port } from "./results";
 
+const mellanoxHostName = /^MF0;([^:]+):/;
+const guidDigitsInLabel = 6;
+
 export class Node {
   readonly links: Link[] = [];
   readonly name: string;
   readonly isSwitch: boolean;
+  /** The description, made short, and told apart from equal ones by the end of the GUID. */
+  label: string;
 
   constructor(readonly data: MapNode) {
     this.name = data.name;
     this.isSwitch = data.type === "Switch";
-  }
-
-  /** The description, without what Mellanox's switches put around their host name. */
-  get label(): string {
-    const description = this.data.description.trim();
-    return /^MF0;([^:]+):/.exec(description)?.[1] ?? (description || this.name);
+    const description = data.description.trim();
+    this.label = mellanoxHostName.exec(description)?.[1] ?? (description || this.name);
   }
 
   get manager(): "master" | "standby" | undefined {
@@ -38,6 +39,15 @@ export class Node {
 
   get neighbors(): Node[] {
     return this.links.map((link) => link.farFrom(this).node);
+  }
+
+  get neighborsByPort(): Node[] {
+    const portOf = (link: Link) => (link.a.node === this ? link.a : link.b).port.port;
+    return this.links.toSorted((a, b) => portOf(a) - portOf(b)).map((link) => link.farFrom(this).node);
+  }
+
+  portTo(neighbor: Node): number | undefined {
+    return this.data.ports.find((p) => p.peer?.node === neighbor.name)?.port;
   }
 
   port(number: number): MapPort | undefined {
@@ -124,6 +134,15 @@ function usualRate(links: Link[]): string | undefined {
   return [...counts].sort((a, b) => b[1] - a[1] || gigabits(b[0]) - gigabits(a[0]))[0]?.[0];
 }
 
+/** Many real nodes keep their factory's description. */
+function tellApart(nodes: Node[]) {
+  const uses = new Map<string, number>();
+  for (const { label } of nodes) uses.set(label, (uses.get(label) ?? 0) + 1);
+  for (const node of nodes) {
+    if (uses.get(node.label) !== 1) node.label += " " + node.data.guid.slice(-guidDigitsInLabel);
+  }
+}
+
 export class Fabric {
   readonly byName = new Map<string, Node>();
   readonly nodes: Node[];
@@ -150,6 +169,7 @@ export class Fabric {
     this.switches = this.nodes.filter((n) => n.isSwitch);
     this.hosts = this.nodes.filter((n) => !n.isSwitch);
     for (const node of this.nodes) this.addLinks(node);
+    tellApart(this.nodes);
 
     this.trunks = this.links.filter((link) => link.isTrunk);
     this.trunkRate = usualRate(this.trunks);
@@ -199,7 +219,7 @@ export class Fabric {
     const exact: Node[] = [];
     const partial: Node[] = [];
     for (const node of this.nodes) {
-      const texts = [node.name.toLowerCase(), node.data.description.toLowerCase()];
+      const texts = [node.name.toLowerCase(), node.data.description.toLowerCase(), node.label.toLowerCase()];
       const guids = [node.data.guid, ...node.data.ports.map((p) => p.guid ?? "")];
       if (texts.includes(wanted) || node.data.ports.some(hasLID)) exact.push(node);
       else if (texts.some((t) => t.includes(wanted)) || (hex && guids.some((g) => g.includes(hex)))) partial.push(node);

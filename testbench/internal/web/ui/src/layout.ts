@@ -1,34 +1,24 @@
 // Places the switches. Hosts are placed beside their switch when they are drawn.
 import { forceLink, forceManyBody, forceSimulation } from "d3-force";
 import type { Fabric, Node } from "./fabric";
-
-/** A position in the unit square. */
-export interface Place {
-  x: number;
-  y: number;
-  /** The share of the width that is the node's own. */
-  room: number;
-  /** Switches of one tier that are cabled alike, such as a pod's leaves, share it. */
-  group?: number;
-}
+import { byLabel, distances, graphOf, type Graph, type Place } from "./graph";
+import { placeInGrid } from "./grid";
+import { placeInGroups } from "./groups";
 
 export interface Layout {
-  isTiered: boolean;
+  shape: "in tiers" | "in a grid" | "in groups" | "by their cables";
   places: Map<string, Place>;
-}
-
-/** The nodes that need a place, and their neighbours among themselves. */
-type Graph = Map<Node, Node[]>;
-
-function graphOf(fabric: Fabric): Graph {
-  const placed = new Set(fabric.nodes.filter((node) => !node.home));
-  return new Map([...placed].map((node) => [node, [...new Set(node.neighbors.filter((n) => n !== node && placed.has(n)))]]));
 }
 
 export function arrange(fabric: Fabric): Layout {
   const graph = graphOf(fabric);
   const tiers = findTiers(graph);
-  return tiers ? { isTiered: true, places: placeTiers(graph, tiers) } : { isTiered: false, places: placeByForces(graph) };
+  if (tiers) return { shape: "in tiers", places: placeTiers(graph, tiers) };
+  const grid = placeInGrid(graph);
+  if (grid) return { shape: "in a grid", places: grid };
+  const groups = placeInGroups(graph);
+  if (groups) return { shape: "in groups", places: groups };
+  return { shape: "by their cables", places: placeByForces(graph) };
 }
 
 /** Gives a place to each node that has come since the layout was made. No other node moves. */
@@ -46,17 +36,6 @@ export function extend(layout: Layout, fabric: Fabric) {
 
 function mean(values: number[], ofNone: number): number {
   return values.length > 0 ? values.reduce((sum, v) => sum + v) / values.length : ofNone;
-}
-
-/** Returns each reachable node's number of cables from the nearest of some. */
-function distances(graph: Graph, from: Node[]): Map<Node, number> {
-  const distance = new Map(from.map((node) => [node, 0]));
-  for (const [node, d] of distance) {
-    for (const next of graph.get(node) ?? []) {
-      if (!distance.has(next)) distance.set(next, d + 1);
-    }
-  }
-  return distance;
 }
 
 /** Counts the hosts, but not the aggregation node that is built into many switches. */
@@ -88,13 +67,11 @@ function findTiers(graph: Graph): Node[][] | undefined {
   return undefined;
 }
 
-const naturally = new Intl.Collator("en", { numeric: true });
-
 /** Splits a tier into groups that have the same neighbours in another. */
 function groupsOf(graph: Graph, tier: Node[], other: Node[]): Node[][] {
   const index = new Map(other.map((node, i) => [node, i]));
   const groups = new Map<string, Node[]>();
-  for (const node of tier.toSorted((a, b) => naturally.compare(a.label, b.label))) {
+  for (const node of tier.toSorted(byLabel)) {
     const key = (graph.get(node) ?? []).flatMap((n) => index.get(n) ?? []).sort((a, b) => a - b).join();
     const group = groups.get(key) ?? [];
     group.push(node);

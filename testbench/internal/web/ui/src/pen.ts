@@ -1,5 +1,5 @@
 // The few strokes that the map is made of.
-import type { Point } from "./scene";
+import type { Line, Point } from "./scene";
 
 const colorNames = ["ground", "panel", "text", "faint", "wire", "accent", "good", "warn", "bad"] as const;
 export type Color = (typeof colorNames)[number];
@@ -52,7 +52,7 @@ export class Pen {
   }
 
   /** A line from a point to itself is a cable between two ports of one node, and is drawn as a loop. */
-  line(from: Point, to: Point, stroke: Stroke) {
+  line({ from, to, via }: Line, stroke: Stroke) {
     const c = this.context;
     this.use(stroke);
     c.beginPath();
@@ -60,7 +60,8 @@ export class Pen {
       c.arc(from.x + 22, from.y - 10, 10, 0, 2 * Math.PI);
     } else {
       c.moveTo(from.x, from.y);
-      c.lineTo(to.x, to.y);
+      if (via) c.quadraticCurveTo(via.x, via.y, to.x, to.y);
+      else c.lineTo(to.x, to.y);
     }
     c.stroke();
     c.globalAlpha = 1;
@@ -68,8 +69,8 @@ export class Pen {
 
   cross(at: Point, size: number, color: Color) {
     const stroke = { color, width: 2 };
-    this.line({ x: at.x - size, y: at.y - size }, { x: at.x + size, y: at.y + size }, stroke);
-    this.line({ x: at.x - size, y: at.y + size }, { x: at.x + size, y: at.y - size }, stroke);
+    this.line({ from: { x: at.x - size, y: at.y - size }, to: { x: at.x + size, y: at.y + size } }, stroke);
+    this.line({ from: { x: at.x - size, y: at.y + size }, to: { x: at.x + size, y: at.y - size } }, stroke);
     this.claim(boxAround(at, 2 * size, 2 * size));
   }
 
@@ -130,8 +131,11 @@ export class Pen {
     return true;
   }
 
-  /** Writes a label downward from a point, for a crowded row. */
+  /** Writes a label downward from a point, for a crowded row, unless it would cover another. */
   steepLabel(text: string, at: Point, color: Color) {
+    const box = { left: at.x - cell / 2, top: at.y + cell, width: cell, height: this.width(text) };
+    if (cellsOf(box).some((c) => this.taken.has(c))) return;
+    this.claim(box);
     const c = this.context;
     c.save();
     c.translate(at.x, at.y);

@@ -20,21 +20,25 @@ export interface Spot extends Point {
   foldedFaults?: number;
 }
 
-export interface Wire {
-  link: Link;
+export interface Line {
   from: Point;
   to: Point;
+  /** If it is bent, the control point of its curve. */
+  via?: Point | undefined;
+}
+
+export interface Wire extends Line {
+  link: Link;
 }
 
 /** Many links between two groups of switches, drawn as one. */
-export interface Bundle {
-  from: Point;
-  to: Point;
+export interface Bundle extends Line {
   state: LinkState;
 }
 
 export interface Scene {
   fabric: Fabric;
+  layout: Layout;
   isTiered: boolean;
   width: number;
   height: number;
@@ -46,7 +50,7 @@ export interface Scene {
   overlay: Overlay;
 }
 
-export type Setting = Omit<Scene, "spots" | "wires" | "bundles" | "isTiered"> & { layout: Layout; zoom: ZoomTransform };
+export type Setting = Omit<Scene, "spots" | "wires" | "bundles" | "isTiered"> & { zoom: ZoomTransform };
 
 // With more than these, the map would be slow and nobody could read it.
 const mostHostsInRows = 64;
@@ -56,10 +60,10 @@ const mostNotable = 24;
 const mostFaultsPerSwitch = 3;
 
 export function buildScene(setting: Setting): Scene {
-  const scene: Scene = { ...setting, isTiered: setting.layout.isTiered, spots: new Map(), wires: new Map(), bundles: [] };
+  const scene: Scene = { ...setting, isTiered: setting.layout.shape === "in tiers", spots: new Map(), wires: new Map(), bundles: [] };
   placeSwitches(scene, setting);
   placeHosts(scene, shownHosts(scene));
-  placeLinks(scene, setting.layout);
+  placeLinks(scene);
   return scene;
 }
 
@@ -69,11 +73,11 @@ export function isOnScreen(scene: Scene, at: Point): boolean {
 
 /** A tree is zoomed only sideways, so that all its tiers stay in sight. */
 function placeSwitches(scene: Scene, { layout, zoom }: Setting) {
-  const hasLongNames = (scene.fabric.hosts[0]?.label.length ?? 0) > 8;
-  const margin = layout.isTiered ? { side: 24, top: 52, bottom: hasLongNames ? 216 : 150 } : { side: 100, top: 84, bottom: 110 };
+  const hasLongNames = [scene.fabric.hosts[0], scene.fabric.switches[0]].some((node) => node && node.label.length > 8);
+  const margin = scene.isTiered ? { side: 24, top: 52, bottom: hasLongNames ? 216 : 150 } : { side: 100, top: 84, bottom: 110 };
   const height = Math.max(scene.height - margin.top - margin.bottom, 60);
   const widest = scene.width - 2 * margin.side;
-  const width = layout.isTiered ? widest : Math.min(widest, height * 1.7);
+  const width = scene.isTiered ? widest : Math.min(widest, height * 1.7);
   for (const node of scene.fabric.nodes) {
     const place = layout.places.get(node.name);
     if (!place || node.home) continue;
@@ -81,7 +85,7 @@ function placeSwitches(scene: Scene, { layout, zoom }: Setting) {
     scene.spots.set(node, {
       node,
       x: zoom.applyX((scene.width - width) / 2 + place.x * width),
-      y: layout.isTiered ? y : zoom.applyY(y),
+      y: scene.isTiered ? y : zoom.applyY(y),
       room: place.room * width * zoom.k,
       folded: 0,
     });
@@ -115,9 +119,7 @@ function faultyHostsOf(node: Node): Node[] {
 function placeHosts(scene: Scene, shown: Set<Node>) {
   const unfolded: Unfolded[] = [];
   for (const home of [...scene.spots.values()]) {
-    const own = [...new Set(home.node.links.toSorted(byPortAt(home.node)).map((link) => link.farFrom(home.node).node))].filter(
-      (node) => node.home === home.node,
-    );
+    const own = [...new Set(home.node.neighborsByPort)].filter((node) => node.home === home.node);
     const hosts = own.filter((host) => shown.has(host));
     home.folded = own.length - hosts.length;
     home.foldedFaults = faultyHostsOf(home.node).filter((host) => !shown.has(host)).length;
@@ -130,11 +132,6 @@ function placeHosts(scene: Scene, shown: Set<Node>) {
   for (const y of new Set(unfolded.map((entry) => entry.home.y))) {
     placeRow(scene, unfolded.filter((entry) => entry.home.y === y).sort((a, b) => a.home.x - b.home.x));
   }
-}
-
-function byPortAt(node: Node): (a: Link, b: Link) => number {
-  const portOf = (link: Link) => (link.a.node === node ? link.a : link.b).port.port;
-  return (a, b) => portOf(a) - portOf(b);
 }
 
 /** A switch and those of its hosts that are drawn. */
@@ -186,7 +183,7 @@ function placeAround(scene: Scene, { home, hosts }: Unfolded) {
   });
 }
 
-function placeLinks(scene: Scene, layout: Layout) {
+function placeLinks(scene: Scene) {
   const drawable = scene.fabric.links.filter((link) => {
     const ends = [scene.spots.get(link.a.node), scene.spots.get(link.b.node)];
     return ends.every(Boolean) && (!scene.isTiered || ends.some((end) => end && isOnScreen(scene, end)));
@@ -201,7 +198,7 @@ function placeLinks(scene: Scene, layout: Layout) {
     const spacing = Math.min(5, 16 / links.length);
     links.forEach((link, i) => addWire(scene, link, (i - (links.length - 1) / 2) * spacing));
   }
-  if (single.size < drawable.length) bundle(scene, layout, drawable.filter((link) => !single.has(link)));
+  if (single.size < drawable.length) bundle(scene, drawable.filter((link) => !single.has(link)));
 }
 
 /** Returns the links that must be drawn one by one, however many there are. */
@@ -224,14 +221,33 @@ function addWire(scene: Scene, link: Link, offset: number) {
   const length = Math.hypot(b.x - a.x, b.y - a.y) || 1;
   const x = ((a.y - b.y) / length) * offset;
   const y = ((b.x - a.x) / length) * offset;
-  scene.wires.set(link, { link, from: { x: a.x + x, y: a.y + y }, to: { x: b.x + x, y: b.y + y } });
+  const from = { x: a.x + x, y: a.y + y };
+  const to = { x: b.x + x, y: b.y + y };
+  scene.wires.set(link, { link, from, to, via: skipsCells(scene.layout, link) ? bendOf(from, to, a.room) : undefined });
 }
 
-function bundle(scene: Scene, layout: Layout, links: Link[]) {
+/** Reports whether a link passes other switches of a grid, as a torus's wrap-around cables do. */
+function skipsCells(layout: Layout, link: Link): boolean {
+  const a = layout.places.get(link.a.node.name)?.cell;
+  const b = layout.places.get(link.b.node.name)?.cell;
+  return Boolean(a && b && a.some((position, i) => Math.abs(position - (b[i] ?? 0)) > 1));
+}
+
+const widestBend = 56;
+
+/** Returns a control point that bends a line up or to the right, whichever way it runs. */
+function bendOf(from: Point, to: Point, room: number): Point {
+  const middle = between(from, to, 0.5);
+  const length = Math.hypot(to.x - from.x, to.y - from.y) || 1;
+  const bend = Math.min(room, widestBend) / length;
+  return { x: middle.x + Math.abs(to.y - from.y) * bend, y: middle.y - Math.abs(to.x - from.x) * bend };
+}
+
+function bundle(scene: Scene, links: Link[]) {
   const groupOf = new Map<Node, number>();
   const middles = new Map<number, Point & { count: number }>();
   for (const spot of scene.spots.values()) {
-    const group = layout.places.get(spot.node.name)?.group ?? -1 - groupOf.size;
+    const group = scene.layout.places.get(spot.node.name)?.group ?? -1 - groupOf.size;
     const middle = middles.get(group) ?? { x: 0, y: spot.y, count: 0 };
     middle.count++;
     middle.x += (spot.x - middle.x) / middle.count;
@@ -283,10 +299,21 @@ function nearest<T>(items: Iterable<T>, distance: (item: T) => number, within: n
   return best;
 }
 
-export function along(wire: Pick<Wire, "from" | "to">, share: number): Point {
-  return { x: wire.from.x + (wire.to.x - wire.from.x) * share, y: wire.from.y + (wire.to.y - wire.from.y) * share };
+/** Returns the point at a share of the way. */
+export function along(wire: Wire, share: number): Point {
+  if (!wire.via) return between(wire.from, wire.to, share);
+  return between(between(wire.from, wire.via, share), between(wire.via, wire.to, share), share);
 }
 
+export function firstHalf(wire: Wire): Wire {
+  return { ...wire, to: along(wire, 0.5), via: wire.via && between(wire.from, wire.via, 0.5) };
+}
+
+function between(from: Point, to: Point, share: number): Point {
+  return { x: from.x + (to.x - from.x) * share, y: from.y + (to.y - from.y) * share };
+}
+
+/** For a bent wire it is that to the point beside the nearest one of a straight wire, which is close enough. */
 function distanceToWire(wire: Wire, at: Point): number {
   const dx = wire.to.x - wire.from.x;
   const dy = wire.to.y - wire.from.y;
