@@ -35,11 +35,11 @@ type link struct {
 // reads the cabling from the bench, knows no M_Key, and never sweeps again.
 func (h *Host) BringUp() error {
 	var ends []*endPort
-	var manager configurer = ibConfigurer{h}
+	var manager configurer = ibConfigurer{host: h}
 	h.fabric.Do(func() {
 		ends = survey(h.port)
 		if h.port.Node.Info.Has(hw.OmniPath) {
-			manager = opaConfigurer{h}
+			manager = opaConfigurer{host: h}
 		}
 	})
 	if len(ends) > int(attrs.MaxUnicastLID) {

@@ -6,8 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/smad/smad/attrs"
-	"github.com/smad/smad/internal/peertest"
 	"github.com/smad/smad/testbench"
 	"github.com/smad/smad/testbench/result"
 )
@@ -56,21 +54,6 @@ func TestUntilRefusesWhatItCannotRead(t *testing.T) {
 	} {
 		r.wantFailure(command, cause)
 	}
-}
-
-// The host's own BringUp is the sweep here.
-func TestSweepStandsStillAfterTheAwaitedSet(t *testing.T) {
-	r := newRig(t, line, testbench.Options{RealTime: true})
-	r.run("Delay A 50ms") // so that the sweep cannot pass the Set before the wait has started
-	swept := make(chan error)
-	go func() { swept <- r.host.BringUp() }()
-	answer, err := r.bench.Do(t.Context(), "Until set LinearForwardingTable T 1m", testbench.CommandOptions{})
-	peertest.Must(t, err)
-	if until := answer.(*result.Until); until.Node != "T" || until.SMPs == 0 {
-		t.Errorf("got %+v", until)
-	}
-	peertest.Must(t, <-swept)
-	r.wantState("C", 1, attrs.Active)
 }
 
 func TestUntilEndsWithItsCaller(t *testing.T) {

@@ -195,7 +195,7 @@ func setGCPercent(percent int) {
 
 // listen opens the control socket and, unless the console is to, the clients' sockets.
 func (s *simulation) listen() error {
-	control, err := ctl.Listen(ctl.BenchSocket(s.options.SocketName), controlledBench{s.bench})
+	control, err := ctl.Listen(ctl.BenchSocket(s.options.SocketName), controlledBench{Bench: s.bench})
 	if err != nil {
 		return errSocketName(err)
 	}

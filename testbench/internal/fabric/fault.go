@@ -72,7 +72,7 @@ func (n *Node) Refuse(class attrs.Class, id attrs.ID, status attrs.Status) {
 	if class == AnyClass {
 		class = attrs.ClassSubnRouted
 	}
-	n.ownFaults().refusals[attribute{faultClass(class), id}] = status
+	n.ownFaults().refusals[attribute{class: faultClass(class), id: id}] = status
 }
 
 // refusal returns the status that an attribute is to be answered with, or StatusOK.
@@ -80,7 +80,7 @@ func (n *Node) refusal(class attrs.Class, id attrs.ID) attrs.Status {
 	if n.faults == nil {
 		return attrs.StatusOK
 	}
-	return n.faults.refusals[attribute{faultClass(class), id}]
+	return n.faults.refusals[attribute{class: faultClass(class), id: id}]
 }
 
 func (n *Node) isMuted(class attrs.Class) bool {

@@ -53,7 +53,7 @@ func inactivePort(n *fabric.Node) *fabric.Port {
 		if p.State().State != attrs.Active {
 			return p
 		}
-		if end := p.End(); end != p && end.State().State != attrs.Active {
+		if end := p.End(); end != p && end.HasState() && end.State().State != attrs.Active {
 			return end
 		}
 	}

@@ -49,6 +49,7 @@ func TestVirtualFabricsAndLMC(t *testing.T) {
 			t.Errorf("SL %d: %s", sl, out)
 		}
 	}
+	f.Ctl("Verify")
 }
 
 // BenchmarkActivate times opa-fm on 648 hosts and 54 switches. Its first sweep
