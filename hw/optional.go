@@ -65,6 +65,7 @@ type Diagnoser interface {
 // asks it before it promises a command that must wait until the reply has left.
 type CommandChecker interface {
 	// CheckCommand returns ErrUnsupported if Control can never carry c out on
-	// this port. It changes nothing.
+	// this port. It changes nothing. A device whose Control refuses Poll, Sleep
+	// or Disable needs it, or the manager may be told that a link went down.
 	CheckCommand(port attrs.PortNum, c Command) error
 }

@@ -27,7 +27,7 @@ func (s suite) nodeConfig() {
 	for range rounds {
 		want := s.node()
 		s.scrambleNode(&want.NodeConfig)
-		s.must(s.Device.SetNode(want.NodeConfig))
+		want.NodeConfig = s.nodeSettings().store(want.NodeConfig)
 		if got := s.node(); got != want {
 			s.Fatalf("node reads back as\n%+v, want\n%+v", got, want)
 		}
@@ -66,7 +66,7 @@ func (s suite) portConfig() {
 		for n := range s.info.Ports() {
 			p := s.port(n)
 			s.scramblePort(n, &p)
-			s.must(s.Device.SetPort(n, p.PortConfig))
+			p.PortConfig = s.portSettings(n).store(p.PortConfig)
 			want[n] = p
 		}
 		for n := range s.info.Ports() {

@@ -25,6 +25,8 @@ type Fixture struct {
 }
 
 // Run checks the contract. It calls open for a fresh device in each subtest.
+// The device may refuse a value with hw.ErrInvalid or hw.ErrUnsupported, unless
+// a manager cannot do without it; go test -v lists what it refused.
 func Run(t *testing.T, open func(*testing.T) Fixture) {
 	for _, c := range []struct {
 		name  string
@@ -35,6 +37,7 @@ func Run(t *testing.T, open func(*testing.T) Fixture) {
 		{name: "PortConfig", check: suite.portConfig},
 		{name: "Tables", check: suite.tables},
 		{name: "PortStates", check: suite.portStates},
+		{name: "LinkDrops", check: suite.linkDrops},
 		{name: "OmniPathLink", check: suite.opaLink},
 		{name: "Counters", check: suite.counters},
 	} {

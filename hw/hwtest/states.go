@@ -20,7 +20,14 @@ func (s suite) portStates() {
 	if got := s.port(n).State; got != attrs.Active {
 		s.Errorf("SetPort moved an Active port to %v", got)
 	}
+	if !s.lacks(n, hw.Disable) {
+		s.disableAndEnable(n)
+	}
+	s.SetLink(n, false)
+	s.linkChanges(n, attrs.Down)
+}
 
+func (s suite) disableAndEnable(n attrs.PortNum) {
 	s.command(n, hw.Disable, attrs.Down)
 	if got := s.port(n).Phys; got != attrs.Disabled {
 		s.Errorf("disabled port is %v", got)
@@ -31,9 +38,6 @@ func (s suite) portStates() {
 	s.must(s.Device.Control(n, hw.Poll))
 	s.SetLink(n, true)
 	s.linkChanges(n, attrs.Init)
-
-	s.SetLink(n, false)
-	s.linkChanges(n, attrs.Down)
 }
 
 func (s suite) command(n attrs.PortNum, c hw.Command, want attrs.PortState) {

@@ -28,9 +28,9 @@ func (s suite) tables() {
 		}
 		lastBlock := (size - 1) / blockSize * blockSize
 		for _, offset := range []int{lastBlock, 0} {
-			data := s.randomEntries(t, min(blockSize, size-offset))
-			s.must(s.Device.WriteTable(t, offset, data))
-			want[block{table: t, offset: offset}] = data
+			at := block{table: t, offset: offset}
+			write := func(data []byte) error { return s.Device.WriteTable(t, offset, data) }
+			want[at] = s.storeEntries(at, min(blockSize, size-offset), write)
 		}
 	}
 	s.writeWildcard(want)
@@ -46,8 +46,8 @@ func (s suite) writeWildcard(want map[block][]byte) {
 	if s.info.Has(hw.OmniPath) {
 		set.Kind = hw.SCtoSC
 	}
-	last := hw.Table{Kind: set.Kind, Port: s.info.NumPorts, Index: uint8(s.info.NumPorts)}
-	size := s.info.TableSize(last)
+	first := hw.Table{Kind: set.Kind, Port: 1, Index: 1}
+	size := s.info.TableSize(first)
 	if size == 0 {
 		return
 	}
@@ -56,8 +56,8 @@ func (s suite) writeWildcard(want map[block][]byte) {
 	for n := 1; n <= int(s.info.NumPorts); n += 2 {
 		set.Ports.Add(attrs.PortNum(n))
 	}
-	data := s.randomEntries(last, size)
-	s.must(hw.WriteTables(s.Device, set, 0, data))
+	write := func(data []byte) error { return hw.WriteTables(s.Device, set, 0, data) }
+	data := s.storeEntries(block{table: first}, size, write)
 	for t := range set.All() {
 		want[block{table: t}] = data
 	}
