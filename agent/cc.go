@@ -130,6 +130,7 @@ func (a *Agent) setPortCongestion(r *request) error {
 
 // setCACongestion changes only the SLs that the ControlMap picks, as
 // ca_congestion_setting in ibccconfig expects: it sends zeros for the others.
+// cc_set_congestion_setting in qib stores those zeros.
 func (a *Agent) setCACongestion(r *request) error {
 	const slBased = 1 // the one bit of PortControl
 	const sls = 16

@@ -83,7 +83,7 @@ func (a *Agent) raiseBadCCKey(r *request) {
 	}
 }
 
-// putBadCCKey follows ntc_cckey_0 in NVIDIA's ib_types.h.
+// putBadCCKey follows ntc_cckey_0 in opensm's ib_types.h.
 func putBadCCKey(d *attrs.BadCCKeyDetails, n *traps.Notice) {
 	d.SetLID(n.SLID)
 	d.SetMethod(n.SMP.Method)

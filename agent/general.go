@@ -42,8 +42,9 @@ func (a *Agent) handleGeneral(p *hw.Packet) bool {
 	return true
 }
 
-// admitGeneral applies the rules of QP 1, as qib_ud_rcv does in Linux. It
-// returns the end port's own P_Key for the packet's partition.
+// admitGeneral applies the rules of QP 1, and returns the end port's own P_Key for
+// the packet's partition. Linux's qib checks the Q_Key in qib_ud_rcv, and leaves
+// the P_Key of this QP to the chip.
 func (a *Agent) admitGeneral(p *hw.Packet) (attrs.PKey, bool) {
 	if p.HopsDone {
 		return p.PKey, true // the kernel that steps the hops has applied them too

@@ -94,7 +94,8 @@ func (a *Agent) setSLtoVL(r *request) error {
 
 func (a *Agent) arbitrates() bool { return a.info.VLArbLowCap > 0 || a.info.VLArbHighCap > 0 }
 
-// arbitrationBlocks are the blocks 1 to 4 of the modifier's upper half. See subn_set_vl_arb in qib.
+// arbitrationBlocks are the blocks 1 to 4 of the modifier's upper half. See
+// subn_set_vl_arb in qib, whose tables have only the first block of each.
 var arbitrationBlocks = [...]block{
 	{Table: hw.Table{Kind: hw.VLArbLow}, number: 0},
 	{Table: hw.Table{Kind: hw.VLArbLow}, number: 1},

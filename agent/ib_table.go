@@ -17,7 +17,7 @@ func forwardingBlock(kind hw.TableKind) func(*Agent, *request) block {
 	}
 }
 
-// pkeyBlock locates a block of P_Keys. A Set takes any keys, as subn_set_pkeytable in qib does.
+// pkeyBlock locates a block of P_Keys. A Set refuses no key, as in subn_set_pkeytable in qib.
 func (a *Agent) pkeyBlock(r *request) block {
 	port := a.tablePort(r, upperHalf(r.modifier))
 	return block{Table: hw.Table{Kind: hw.PKeys, Port: port}, number: lowerHalf(r.modifier)}

@@ -10,7 +10,8 @@ const (
 var errSegmentLength = invalid("RequestLength")
 
 // serveAggregate serves the segments in order, up to the first that fails, and
-// returns the length of the reply. See subn_set_opa_aggregate in hfi1.
+// returns the length of the reply. See subn_set_opa_aggregate in hfi1, which
+// stops at an invalid field too, but does not mark its segment as we do.
 func (a *Agent) serveAggregate(r *request, room []byte, received int) (int, error) {
 	count := int(uint8(r.modifier))
 	if count == 0 || count > maxSegments {

@@ -7,7 +7,8 @@ import (
 )
 
 // storeLinkSettings takes the fields of a Set(PortInfo) that only the link layer
-// reads. The rules are those of __subn_set_opa_portinfo in hfi1.
+// reads. __subn_set_opa_portinfo in hfi1 gives the rules for the number of VLs and
+// VL 15's MTU. It ignores most of the others, which we hold to what the port supports.
 func (a *Agent) storeLinkSettings(r *request, n attrs.PortNum, p *hw.Port, in *stl.PortInfo) error {
 	held, err := a.linkSettings(n)
 	if err != nil {

@@ -8,7 +8,7 @@ import (
 
 // setSTLPortInfo follows __subn_set_opa_portinfo in hfi1: it applies every valid
 // field, even if another is invalid, and the state change last. Fields that do
-// not apply to the port are ignored.
+// not apply to the port are ignored. Unlike hfi1, it does so for a LID of more than 24 bits too.
 func (a *Agent) setSTLPortInfo(r *request, port int, data []byte) error {
 	n := attrs.PortNum(port)
 	before, err := a.portAfterReply(n)

@@ -78,7 +78,8 @@ func putStates(out *stl.PortStates, p *hw.Port) {
 }
 
 // stlStateCommand returns what the two state fields of a Set ask of port n, or 0.
-// It follows port_states_transition_allowed and set_port_states in hfi1.
+// It follows port_states_transition_allowed and set_port_states in hfi1, but takes
+// an echo of the present states as no change, where hfi1 refuses some.
 func (a *Agent) stlStateCommand(r *request, n attrs.PortNum, p *hw.Port, in *stl.PortStates) (hw.Command, error) {
 	state := in.PortState()
 	phys := in.PhysState()

@@ -20,7 +20,7 @@ type Port struct {
 	Phys        attrs.PhysState
 	WidthActive attrs.Width
 	SpeedActive attrs.Speed
-	FECActive   uint16 // 0 none, 1 Fire code, 2 Reed-Solomon, 3 low-latency Reed-Solomon
+	FECActive   uint16 // 0 none, 1 Fire code, 2 Reed-Solomon, 3 low-latency Reed-Solomon, 4 a second Reed-Solomon code
 
 	// The rest is for end ports. The counters stop at 0xffff.
 	DiagCode       uint16

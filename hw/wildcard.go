@@ -40,7 +40,8 @@ func (s TableSet) All() iter.Seq[Table] {
 }
 
 // WildcardWriter is implemented by a device that can write many tables at once,
-// as a Set of SL-to-VL for all ports asks. Call it through [WriteTables].
+// as a Set of SL-to-VL for all ports asks. Call it through [WriteTables]. A type
+// that embeds such a device and replaces WriteTable must replace this method too.
 type WildcardWriter interface {
 	// WriteTables does what WriteTable would for each table of the set. The
 	// device has them all.

@@ -11,6 +11,9 @@ import (
 // Check returns an error if a field of dev holds a device with an optional
 // interface that hw.As does not find from dev. Such a wrapper would, for
 // instance, let a Set be answered and never committed.
+//
+// It passes over hw.EventFailer, which mem.Device has although it seldom has
+// anything to say, and hw.WildcardWriter, which a wrapper is meant to hide.
 func Check(dev hw.Device) error {
 	return check[hw.Device](dev, []optional{
 		find[hw.Committer](dev),
