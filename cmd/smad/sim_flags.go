@@ -81,6 +81,9 @@ func (s *simFlags) resolve(f *pflag.FlagSet) error {
 	if !o.OmniPath && !strings.EqualFold(s.fabric, "ib") {
 		return fmt.Errorf("unknown fabric %q: want ib or opa", s.fabric)
 	}
+	if f.Changed("script") && s.script == "" {
+		return errors.New("--script needs a file's name") // or an unset variable would pass a job of CI
+	}
 	if s.noConsole && !s.start {
 		return errors.New("--no-console needs --start")
 	}

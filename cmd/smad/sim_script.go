@@ -16,10 +16,15 @@ func checkScript(path string) error {
 		return nil
 	}
 	info, err := os.Stat(path)
-	if err == nil && !info.Mode().IsRegular() {
+	switch {
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
 		return fmt.Errorf("the script %q is not a regular file", path)
+	case info.Size() == 0:
+		return fmt.Errorf("the script %q is empty", path)
 	}
-	return err
+	return nil
 }
 
 // runScenario runs the script beside the job, and stops the job at its end. The

@@ -125,6 +125,7 @@ func TestBadInvocationsFailClearly(t *testing.T) {
 		{args: "sim -n " + good, status: 1, says: "smad: --no-console needs --start"},
 		{args: "sim -s -n " + good, status: 1, says: "smad: @" + f.Name + ":smad-ctl is in use"},
 		{args: "sim --script missing.txt " + good, status: 1, says: "smad: stat missing.txt: no such file"},
+		{args: "sim --script= " + good + " -- true", status: 1, says: "smad: --script needs a file's name"},
 		{args: "topo ring", status: 1, says: "smad: want ring SWITCHES"},
 		{args: "topo convert " + broken, status: 1, says: "smad: " + broken + `:2: unknown peer "B"`},
 		{args: "ctl Unlink H99", status: 1, says: `smad: node "H99" not found`},

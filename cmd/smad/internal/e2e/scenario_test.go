@@ -35,6 +35,7 @@ func TestScriptGivesTheExitStatus(t *testing.T) {
 		{name: "fails", script: "\nVerify lids\n#never", command: "-- sleep 1000", status: 1, says: "script:2: the fabric fails verification"},
 		{name: "quits", script: "Quit\nVerify", command: "-- sleep 1000"},
 		{name: "has no command", script: "Verify lids", status: 1, says: "lids: FAILED"},
+		{name: "is empty", command: "-- sleep 1000", status: 1, says: "is empty"},
 		{name: "outlasts its manager", script: "Verify sl=0 within=60s\nWait 0.2", command: "-- opensm --once -f log", says: "unicast: ok"},
 		{name: "loses its manager", script: "Wait 1000", command: "-- sh -c 'exit 3'", status: 3, says: "sh exited with status 3 before"},
 		{name: "lacks its manager", script: "Wait 1000", command: "-- ./missing", status: 127, says: "missing"},
