@@ -162,8 +162,7 @@ func checkLID(s *subject) error {
 	if !port.Known {
 		return errNoPortInfo
 	}
-	isBasePort0 := !s.node.Info.HasLink(port.Number) // which is always Active
-	if port.State != attrs.Active || (isBasePort0 && port.LID == 0) {
+	if !isBroughtUp(port) {
 		return skip("no manager has brought the port up")
 	}
 	isValid := attrs.LID.IsUnicast

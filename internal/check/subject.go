@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/internal/madclient"
@@ -168,10 +169,25 @@ func (s *subject) needLID() error {
 		return skip("the port has no LID; run a subnet manager first")
 	case !s.fabric.Local.LID.IsUnicast():
 		return skip("the local port has no LID; run a subnet manager first")
-	case s.end.State != attrs.Active && s.node.Info.HasLink(s.end.Number):
+	case !isBroughtUp(s.end):
 		return skip("the port is not Active")
-	case s.fabric.Local.State != attrs.Active && s.fabric.Local.Number != 0:
+	case !isBroughtUp(s.fabric.Local):
 		return skip("the local port is not Active")
 	}
 	return nil
+}
+
+// isBroughtUp reports whether a manager has finished with an end port.
+func isBroughtUp(end *survey.Port) bool {
+	if end.Node.Info.HasLink(end.Number) {
+		return end.State == attrs.Active
+	}
+	// The state of a base port 0 means nothing, and its LID may be preset. So the switch's links tell.
+	links := end.Node.Ports[1:]
+	isActive := func(p survey.Port) bool { return p.State == attrs.Active }
+	isUp := func(p survey.Port) bool { return p.Phys == attrs.LinkUp }
+	if slices.ContainsFunc(links, isUp) {
+		return slices.ContainsFunc(links, isActive)
+	}
+	return end.SMLID != 0
 }
