@@ -29,6 +29,7 @@ type checkFlags struct {
 	json    bool
 	junit   string
 	isGUID  bool
+	isRoute bool
 }
 
 func checkCommand() *cobra.Command {
@@ -75,6 +76,7 @@ This is not IBTA's compliance test.`,
 	flags.BoolVar(&f.json, "json", false, "print the results as JSON")
 	flags.StringVar(&f.junit, "junit", "", "also write the results to a `file` as JUnit XML")
 	flags.BoolVarP(&f.isGUID, "Guid", "G", false, "TARGET is a GUID, however small")
+	flags.BoolVarP(&f.isRoute, "Direct", "D", false, "TARGET must be a directed route")
 	return command
 }
 
@@ -108,7 +110,7 @@ func (f *checkFlags) run(ctx context.Context, args []string) (failed bool, err e
 func (f *checkFlags) runChecks(ctx context.Context, args []string) (*check.Report, error) {
 	findTargets := func(fabric *survey.Fabric) ([]*survey.Port, error) { return fabric.EndPorts(), nil }
 	if len(args) == 1 {
-		target, err := check.ParseTarget(args[0], f.isGUID)
+		target, err := f.parseTarget(args[0])
 		if err != nil {
 			return nil, err
 		}
@@ -138,6 +140,15 @@ func (f *checkFlags) runChecks(ctx context.Context, args []string) (*check.Repor
 	}
 	announce := func(text string) { fmt.Fprintln(os.Stderr, text) }
 	return check.Write(ctx, client, fabric, targets[0], check.WriteOptions{Journal: f.journal, Announce: announce})
+}
+
+func (f *checkFlags) parseTarget(text string) (check.Target, error) {
+	if f.isRoute {
+		if _, err := madclient.ParseRoute(text); err != nil {
+			return check.Target{}, err
+		}
+	}
+	return check.ParseTarget(text, f.isGUID)
 }
 
 func (f *checkFlags) writeJUnit(report *check.Report) error {

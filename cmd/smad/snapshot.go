@@ -5,12 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
 
 	"github.com/smad/smad/internal/saved"
 	"github.com/smad/smad/internal/snapshot"
 )
+
+const standardOutput = "-"
 
 type snapshotFlags struct {
 	clientFlags
@@ -35,7 +39,7 @@ is stored.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context()) },
 	}
 	f.addTo(command)
-	command.Flags().StringVarP(&f.output, "output", "o", "", "the `file` to write")
+	command.Flags().StringVarP(&f.output, "output", "o", "", "the `file` to write, or - for standard output")
 	command.Flags().BoolVar(&f.anonymize, "anonymize", false, "replace GUIDs and descriptions, for a bug report")
 	return command
 }
@@ -44,6 +48,12 @@ func (f *snapshotFlags) run(ctx context.Context) error {
 	if f.output == "" {
 		return errors.New("snapshot needs -o FILE")
 	}
+	// A large fabric takes minutes, which a mistyped folder should not cost.
+	if f.output != standardOutput {
+		if err := unix.Access(filepath.Dir(f.output), unix.W_OK); err != nil {
+			return fmt.Errorf("cannot write %s: %w", f.output, err)
+		}
+	}
 	taken, err := f.take(ctx)
 	if err != nil {
 		return err
@@ -51,13 +61,20 @@ func (f *snapshotFlags) run(ctx context.Context) error {
 	if f.anonymize {
 		taken.Anonymize()
 	}
-	if err := saved.WriteFile(f.output, taken.Fabric); err != nil {
+	summary := os.Stdout
+	if f.output == standardOutput {
+		summary = os.Stderr
+		err = saved.Write(os.Stdout, taken.Fabric)
+	} else {
+		err = saved.WriteFile(f.output, taken.Fabric)
+	}
+	if err != nil {
 		return err
 	}
 	for _, gap := range taken.Gaps {
 		fmt.Fprintln(os.Stderr, "not read:", gap)
 	}
-	_, err = fmt.Printf("Nodes: %d. Cables: %d. Requests that failed: %d.\n", len(taken.Nodes), len(taken.Cables), taken.GapCount)
+	_, err = fmt.Fprintf(summary, "Nodes: %d. Cables: %d. Requests that failed: %d.\n", len(taken.Nodes), len(taken.Cables), taken.GapCount)
 	return err
 }
 

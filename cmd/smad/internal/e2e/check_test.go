@@ -155,3 +155,10 @@ func TestInterruptedAndKilledChecksLeaveNoTrace(t *testing.T) {
 	wantStatus(t, f.startClient("check", "--undo", "smad-check.undo"), 0)
 	wantUnlocked()
 }
+
+func TestCheckTakesARouteAsTheToolsDo(t *testing.T) {
+	t.Parallel()
+	f := startBench(t, mixedTree)
+	peertest.WantText(t, wantStatus(t, f.startClient("check", "-D", "0,1"), 0), "Agents: 1.")
+	peertest.WantText(t, wantStatus(t, f.startClient("check", "-D", "1"), 2), "does not start with 0")
+}

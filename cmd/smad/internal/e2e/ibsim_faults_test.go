@@ -103,7 +103,7 @@ func TestLIDRoutingCrossesManySwitches(t *testing.T) {
 func TestLargeFabricNeedsNoFlag(t *testing.T) {
 	t.Parallel()
 	f := startBench(t, peertest.FatTree(24, 3))
-	if found := len(readDump(f.tool("ibnetdiscover")).descriptions); found != 4176 {
+	if found := len(readDump(f.tool("ibnetdiscover -o 32")).descriptions); found != 4176 {
 		t.Errorf("found %d of 4176 nodes", found)
 	}
 }

@@ -151,3 +151,17 @@ func TestAnonymousSnapshot(t *testing.T) {
 	}
 	startBench(t, text).Ctl("Verify", "unicast")
 }
+
+func TestSnapshotOutput(t *testing.T) {
+	t.Parallel()
+	f := startBench(t, mixedTree)
+	piped, err := f.Command(peertest.Smad(t), "snapshot", "--ibsim", "-C", "H0", "-o", "-").Output()
+	peertest.Must(t, err)
+	if file := f.snapshot(); string(piped) != file {
+		t.Errorf("standard output has\n%s\nand the file\n%s", piped, file)
+	}
+
+	// The folder is tried before the fabric, which here has no such node.
+	out := wantStatus(t, f.startClient("snapshot", "-C", "nobody", "-o", "missing/copy.fabric"), 1)
+	peertest.WantText(t, out, "cannot write missing/copy.fabric")
+}
