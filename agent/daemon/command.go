@@ -59,6 +59,8 @@ func (t controlTarget) Command(ctx context.Context, args []string, out io.Writer
 	case "help", "?":
 		_, err := fmt.Fprintln(out, ctl.DaemonHelp)
 		return err
+	case "status", "watch": // alone, they do not come here
+		return fmt.Errorf("%s takes no arguments", args[0])
 	case "port":
 		return t.portCommand(ctx, args[1:])
 	case "describe":

@@ -111,7 +111,18 @@ func (doc *document) locate(err error) error {
 	}
 	if e, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := e.Position()
-		return fmt.Errorf("%s:%d: %w", doc.path, line, err)
+		return fmt.Errorf("%s:%d: %s", doc.path, line, withoutStruct(e))
 	}
 	return fmt.Errorf("%s: %w", doc.path, err)
+}
+
+// withoutStruct names the key in place of the Go struct that holds it, which the
+// decoder spells out in full for a value of the wrong type.
+func withoutStruct(e *toml.DecodeError) string {
+	complaint, field, found := strings.Cut(e.Error(), " into struct field ")
+	if !found {
+		return complaint
+	}
+	_, wanted, _ := strings.Cut(field, " of type ")
+	return fmt.Sprintf("%s into %q, which is of type %s", complaint, strings.Join(e.Key(), "."), strings.TrimPrefix(wanted, "*"))
 }

@@ -1,6 +1,7 @@
 package sock_test
 
 import (
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -34,12 +35,16 @@ func TestListenReplacesOnlyAnAbandonedSocket(t *testing.T) {
 
 func TestListenLeavesAPlainFileAlone(t *testing.T) {
 	path := peertest.WriteFile(t, "notes", "mine")
-	if _, err := sock.Listen(path); err == nil {
-		t.Error("a plain file became a socket")
-	}
+	_, err := sock.Listen(path)
+	peertest.WantText(t, fmt.Sprint(err), "a file that is no socket")
 	if text, _ := os.ReadFile(path); string(text) != "mine" {
 		t.Errorf("the file now holds %q", text)
 	}
+}
+
+func TestListenSaysThatAPathIsTooLong(t *testing.T) {
+	_, err := sock.Listen("/" + strings.Repeat("x", 107))
+	peertest.WantText(t, fmt.Sprint(err), "it has 108 bytes, and 107 fit")
 }
 
 func TestAcceptAllOutlastsAFullTable(t *testing.T) {
