@@ -89,9 +89,10 @@ func (d *Device) begin(c call) (net.Conn, error) {
 	return d.conn, nil
 }
 
-// write ends a connection that has taken nothing for a whole timeout.
+// write ends a connection that stays full. Its deadline is never a short one,
+// which could pass while this process waits for the CPU, before it has even tried.
 func (d *Device) write(conn net.Conn, message []byte) error {
-	err := conn.SetWriteDeadline(time.Now().Add(d.options.Timeout))
+	err := conn.SetWriteDeadline(time.Now().Add(max(d.options.Timeout, time.Second)))
 	if err == nil {
 		_, err = conn.Write(message)
 	}
