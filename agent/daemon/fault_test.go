@@ -1,6 +1,7 @@
 package daemon_test
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -70,6 +71,39 @@ func TestAHangInTheSwitchsOwnSoftwareIsReported(t *testing.T) {
 		return nil
 	})
 	wantError(t, err, "the device hangs", t.Name())
+}
+
+func TestTheWatchdogGoesUnfedDuringAHang(t *testing.T) {
+	address := "@daemon-test-" + rand.Text()
+	systemd, err := net.ListenPacket("unixgram", address)
+	peertest.Must(t, err)
+	defer systemd.Close()
+	t.Setenv("NOTIFY_SOCKET", address)
+	t.Setenv("WATCHDOG_USEC", "30000")
+	// hear reports whether a notification comes before the time is up.
+	hear := func(prefix string, within time.Duration) bool {
+		peertest.Must(t, systemd.SetReadDeadline(time.Now().Add(within)))
+		buffer := make([]byte, 1000)
+		for {
+			size, _, err := systemd.ReadFrom(buffer)
+			if err != nil || strings.HasPrefix(string(buffer[:size]), prefix) {
+				return err == nil
+			}
+		}
+	}
+	r := newRig(t).start()
+	release := make(chan struct{})
+	go func() {
+		_ = r.daemon.Do(t.Context(), func() error {
+			<-release
+			return nil
+		})
+	}()
+	peertest.Eventually(t, "the feeding to stop", func() bool { return !hear("WATCHDOG=1", 300*time.Millisecond) })
+	close(release)
+	if !hear("WATCHDOG=1", patience) {
+		t.Error("the feeding did not start again")
+	}
 }
 
 // watchedChip counts how often it is asked for events, as it is at each turn of the agent.

@@ -21,7 +21,7 @@ const deviceGUID = 0x7700
 
 func testLog(t *testing.T) *slog.Logger { return slog.New(slog.NewTextHandler(t.Output(), nil)) }
 
-// nearEnd is the bench's end of a cable to a node's last port, worked by the test.
+// nearEnd is the bench's end of a cable to a node's port, worked by the test.
 type nearEnd struct {
 	t       *testing.T
 	node    *cable.Node
@@ -31,24 +31,34 @@ type nearEnd struct {
 	serial  uint32
 }
 
-func newNearEnd(t *testing.T, info hw.Info) *nearEnd {
-	path := filepath.Join(t.TempDir(), "s")
-	listener, err := net.Listen("unix", path)
+func newNearEnd(t *testing.T, info hw.Info) *nearEnd { return newNearEnds(t, info, info.NumPorts)[0] }
+
+// newNearEnds plugs some ports of a new node, and returns their ends in that order.
+func newNearEnds(t *testing.T, info hw.Info, ports ...attrs.PortNum) []*nearEnd {
+	paths := map[attrs.PortNum]string{}
+	var listeners []net.Listener
+	for _, port := range ports {
+		paths[port] = filepath.Join(t.TempDir(), "s")
+		listener, err := net.Listen("unix", paths[port])
+		peertest.Must(t, err)
+		defer listener.Close()
+		listeners = append(listeners, listener)
+	}
+	node, err := cable.Plug(mem.New(info, deviceGUID), paths, testLog(t))
 	peertest.Must(t, err)
-	defer listener.Close()
-	node, err := cable.Plug(mem.New(info, deviceGUID), map[attrs.PortNum]string{info.NumPorts: path}, testLog(t))
-	peertest.Must(t, err)
-	socket, err := listener.Accept()
-	peertest.Must(t, err)
-	conn, err := cablemsg.Greet(socket)
-	peertest.Must(t, err)
-	t.Cleanup(func() {
-		peertest.Must(t, node.Close())
-		conn.Close()
-	})
-	e := &nearEnd{t: t, node: node, conn: conn, offers: make(chan cablemsg.Training, 1000), packets: make(chan attrs.Datagram, 1000)}
-	go e.receive()
-	return e
+	var ends []*nearEnd
+	for _, listener := range listeners {
+		socket, err := listener.Accept()
+		peertest.Must(t, err)
+		conn, err := cablemsg.Greet(socket)
+		peertest.Must(t, err)
+		t.Cleanup(conn.Close)
+		e := &nearEnd{t: t, node: node, conn: conn, offers: make(chan cablemsg.Training, 1000), packets: make(chan attrs.Datagram, 1000)}
+		go e.receive()
+		ends = append(ends, e)
+	}
+	t.Cleanup(func() { peertest.Must(t, node.Close()) })
+	return ends
 }
 
 func (e *nearEnd) receive() {
@@ -131,5 +141,50 @@ func TestUpForAnEarlierOfferIsIgnored(t *testing.T) {
 	})
 	if p, _ := e.node.Port(1); p.WidthActive != attrs.Width4x || p.SpeedActive != attrs.NDR {
 		t.Errorf("the link is %v %v", p.WidthActive, p.SpeedActive)
+	}
+}
+
+func TestASwitchForwardsByItsTables(t *testing.T) {
+	const (
+		in, member, other, farMember attrs.PortNum = 1, 2, 3, 17
+
+		group     = attrs.FirstMulticastLID + 1
+		otherLID  = attrs.LID(7)
+		unrouted  = attrs.LID(6)
+		entrySize = 2
+	)
+	ports := []attrs.PortNum{in, member, other, farMember}
+	ends := newNearEnds(t, mem.Switch(farMember), ports...)
+	node := ends[0].node
+	for i, port := range ports {
+		ends[i].setLink(port, true)
+		peertest.Eventually(t, "the link", func() bool {
+			_, changed := node.NextEvent()
+			return changed
+		})
+		peertest.Must(t, node.Control(port, hw.Arm))
+		peertest.Must(t, node.Control(port, hw.Activate))
+	}
+	peertest.Must(t, node.SetNode(hw.NodeConfig{LinearTop: otherLID}))
+	peertest.Must(t, node.WriteTable(hw.Table{Kind: hw.Linear}, int(otherLID), []byte{byte(other)}))
+	peertest.Must(t, node.WriteTable(hw.Table{Kind: hw.Multicast}, entrySize, []byte{0, 1<<in | 1<<member}))
+	peertest.Must(t, node.WriteTable(hw.Table{Kind: hw.Multicast, Index: 1}, entrySize, []byte{0, 1 << (farMember - 16)}))
+
+	for _, dlid := range []attrs.LID{unrouted, group, otherLID} {
+		datagram := attrs.Datagram{DLID: dlid, SLID: 9, DestQP: 5, Payload: []byte("data")}
+		ends[0].conn.Send(&cablemsg.Message{Type: cablemsg.Packet, Datagram: datagram})
+	}
+	peertest.Eventually(t, "the last packet", func() bool {
+		_, err := node.ReceiveGeneral(&hw.Packet{})
+		peertest.Must(t, err)
+		return len(ends[2].packets) > 0
+	})
+	for i, want := range map[int]attrs.LID{1: group, 2: otherLID, 3: group} {
+		if got := peertest.Await(t, "a packet", ends[i].packets); got.DLID != want {
+			t.Errorf("port %d sent a packet for LID %d, want %d", ports[i], got.DLID, want)
+		}
+	}
+	if len(ends[0].packets) > 0 {
+		t.Error("a packet went back out of the port that it came in by")
 	}
 }
