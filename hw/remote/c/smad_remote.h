@@ -222,33 +222,33 @@ struct smad_port {
 };
 
 enum smad_command {
-	SMAD_ARM = 1,
-	SMAD_ACTIVATE = 2,
-	SMAD_POLL = 3,
-	SMAD_SLEEP = 4,
-	SMAD_DISABLE = 5,
+	SMAD_ARM = 1, /* Init to Armed */
+	SMAD_ACTIVATE = 2, /* Armed to Active */
+	SMAD_POLL = 3, /* drop the link and train again */
+	SMAD_SLEEP = 4, /* drop the link; train only if the partner polls */
+	SMAD_DISABLE = 5, /* drop the link until SMAD_POLL or SMAD_SLEEP */
 	SMAD_CLEAR_PKEY_VIOLATIONS = 6,
 	SMAD_CLEAR_QKEY_VIOLATIONS = 7,
-	SMAD_CLEAR_PORT_STATE_CHANGE = 8,
-	SMAD_REREGISTER = 9,
-	SMAD_START_CONFIGURATION = 10,
+	SMAD_CLEAR_PORT_STATE_CHANGE = 8, /* on a switch's port 0: clear smad_node.port_state_change */
+	SMAD_REREGISTER = 9, /* ask the host's clients to register with the SA again */
+	SMAD_START_CONFIGURATION = 10, /* Omni-Path, in Init: set configuration_started */
 	SMAD_CLEAR_DOWN_REASON = 11,
 	SMAD_CLEAR_NEIGHBOR_DOWN_REASON = 12,
 };
 
 enum smad_table_kind {
-	SMAD_TABLE_GUIDS = 1,
+	SMAD_TABLE_GUIDS = 1, /* entry 0 is unused, as it is smad_port.guid */
 	SMAD_TABLE_PKEYS = 2,
-	SMAD_TABLE_SL_TO_VL = 3,
+	SMAD_TABLE_SL_TO_VL = 3, /* port is the output; on a switch, index is the input */
 	SMAD_TABLE_VL_ARB_LOW = 4,
 	SMAD_TABLE_VL_ARB_HIGH = 5,
 	SMAD_TABLE_LINEAR = 6,
 	SMAD_TABLE_RANDOM = 7,
-	SMAD_TABLE_MULTICAST = 8,
-	SMAD_TABLE_LINK_SETTINGS = 9,
+	SMAD_TABLE_MULTICAST = 8, /* index is the position: a mask of 16 bits for ports 16 * index and up */
+	SMAD_TABLE_LINK_SETTINGS = 9, /* Omni-Path's PortInfo, for the fields that smad_port lacks */
 	SMAD_TABLE_SL_TO_SC = 10,
 	SMAD_TABLE_SC_TO_SL = 11,
-	SMAD_TABLE_SC_TO_SC = 12,
+	SMAD_TABLE_SC_TO_SC = 12, /* port is the output, index the input */
 	SMAD_TABLE_SC_TO_SC_EXTENDED = 13,
 	SMAD_TABLE_SC_TO_VLR = 14,
 	SMAD_TABLE_SC_TO_VLT = 15,
@@ -257,7 +257,7 @@ enum smad_table_kind {
 	SMAD_TABLE_PREEMPT_MATRIX = 18,
 	SMAD_TABLE_BUFFER_CONTROL = 19,
 	SMAD_TABLE_PORT_GROUP_FORWARDING = 20,
-	SMAD_TABLE_PORT_GROUPS = 21,
+	SMAD_TABLE_PORT_GROUPS = 21, /* index is the position: ports 64 * index and up */
 	SMAD_TABLE_SWITCH_CONGESTION = 22,
 	SMAD_TABLE_SWITCH_CONGESTION_LOG = 23,
 	SMAD_TABLE_PORT_CONGESTION = 24,
@@ -286,7 +286,7 @@ struct smad_table_set {
 };
 
 enum smad_event_kind {
-	SMAD_EVENT_LINK_CHANGED = 1,
+	SMAD_EVENT_LINK_CHANGED = 1, /* the link came up or was lost, not by a command */
 	SMAD_EVENT_LINK_INTEGRITY = 2,
 	SMAD_EVENT_BUFFER_OVERRUN = 3,
 	SMAD_EVENT_FLOW_WATCHDOG = 4,
@@ -304,9 +304,9 @@ enum smad_event_kind {
 	SMAD_EVENT_WIDTH_DOWNGRADED = 16,
 	SMAD_EVENT_DOWNGRADE_ENABLED_CHANGED = 17,
 	SMAD_EVENT_LINK_ACTIVATED = 18,
-	SMAD_EVENT_RESET = 19,
-	SMAD_EVENT_PORT_RESET = 20,
-	SMAD_EVENT_MKEY_CHANGED = 21,
+	SMAD_EVENT_RESET = 19, /* the whole node is back at its power-on values */
+	SMAD_EVENT_PORT_RESET = 20, /* one port's settings and tables are */
+	SMAD_EVENT_MKEY_CHANGED = 21, /* something other than a manager replaced an end port's M_Key */
 };
 
 /* Something that happened other than by a callback. Change the state first, then raise it. */
