@@ -177,7 +177,7 @@ function Legend({ fabric }: { fabric: Fabric }) {
       <li><i class="waiting" />Init or Armed</li>
       <li><i class="slow" />▼ slow</li>
       <li><i class="down" />✕ down</li>
-      <li>+n folded hosts</li>
+      <li>+n hosts</li>
     </ul>
   );
 }

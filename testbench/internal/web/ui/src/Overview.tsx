@@ -24,6 +24,7 @@ export function Summary({ fabric, routes, hasFindings }: SummaryProps) {
     [fabric.isManaged && routes?.lids?.ok === false, "bad", "LIDs are wrong"],
     [hasFindings, "bad", "Verify fails"],
     [fabric.off.length > 0, "bad", `${counted(fabric.off.length, "node")} off`],
+    [fabric.cutOff.length > 0, "bad", `${counted(fabric.cutOff.length, "node")} cut off`],
     [down > 0, "bad", `${counted(down, "link")} down`],
     [fabric.isManaged && waiting > 0, "warn", `${counted(waiting, "link")} not Active`],
     [slow > 0, "warn", counted(slow, "slow link")],
@@ -62,6 +63,11 @@ function showNode(node: Node) {
   return <NodeLink node={node} />;
 }
 
+function HowToStart({ fabric }: { fabric: Fabric }) {
+  const example = fabric.omniPath ? <>opa-fm under <code>smad exec</code></> : <code>smad exec -- opensm</code>;
+  return <Note>Links stay in Init until a manager runs, such as {example}.</Note>;
+}
+
 export function Overview({ fabric, routes }: { fabric: Fabric; routes: Verify | undefined }) {
   const links = [...new Set([...fabric.faultyLinks, ...(fabric.isManaged ? fabric.waitingLinks : [])])];
   const managers = fabric.managers.map((node) => <div key={node.name}><NodeLink node={node} /> {node.manager}</div>);
@@ -76,8 +82,9 @@ export function Overview({ fabric, routes }: { fabric: Fabric; routes: Verify | 
           ["Routes", <RoutesVerdict fabric={fabric} routes={routes} />],
         ]}
       />
-      {!fabric.isManaged && <Note>Links stay in Init until a manager runs. Start one, as in <code>smad exec -- opensm</code>.</Note>}
+      {!fabric.isManaged && <HowToStart fabric={fabric} />}
       {fabric.off.length > 0 && <><h3>Powered off</h3><LongList items={fabric.off} show={showNode} /></>}
+      {fabric.cutOff.length > 0 && <><h3>Cut off: no cable leads there</h3><LongList items={fabric.cutOff} show={showNode} /></>}
       <h3>Links to look at</h3>
       {links.length > 0 ? <LongList items={links} show={showLink} /> : <Note>No link is down, slow or lossy.</Note>}
       {fabric.locked.length > 0 && <><h3>Locked with an M_Key</h3><LongList items={fabric.locked} show={showNode} /></>}

@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import { useResult } from "./bench";
 import { counted, type Fabric } from "./fabric";
 import { LongList, Note, Pending, PortLink, Toned } from "./parts";
-import type { Finding, Route, Verdict, Verify } from "./results";
+import type { Finding, Port, Route, Verdict, Verify } from "./results";
 import { HopLine, type PanelProps } from "./RoutesPanel";
 import { addressOf, go, useOverlay } from "./view";
 
@@ -30,6 +30,16 @@ function routeOf(fabric: Fabric, finding: Finding | undefined): string | null {
   const node = from && fabric.byName.get(from.node);
   if (!node || !finding.lid || finding.lid >= firstMulticastLID || finding.kind.startsWith("lid-")) return null;
   return `Route ${node.target(from.port)} ${finding.lid}`;
+}
+
+function PortList({ title, fabric, ports }: { title: string; fabric: Fabric; ports: Port[] | undefined }) {
+  if (!ports) return null;
+  return (
+    <>
+      <h3>{title}</h3>
+      <LongList items={ports} show={(port) => <PortLink fabric={fabric} port={port} />} />
+    </>
+  );
 }
 
 export function VerifyPanel({ fabric, view, showOverlay }: PanelProps) {
@@ -78,12 +88,8 @@ export function VerifyPanel({ fabric, view, showOverlay }: PanelProps) {
           {verdict?.omitted && <Note>{verdict.omitted} more are left out.</Note>}
         </section>
       ))}
-      {report?.cut_off && (
-        <>
-          <h3>Cut off, and not judged</h3>
-          <LongList items={report.cut_off} show={(port) => <PortLink fabric={fabric} port={port} />} />
-        </>
-      )}
+      <PortList title="Cut off, and not judged" fabric={fabric} ports={report?.cut_off} />
+      <PortList title="What is behind these is not judged" fabric={fabric} ports={report?.open_ends} />
     </>
   );
 }

@@ -184,6 +184,12 @@ const steepRoom = 11;
 const topTier = 0;
 const bottomTier = 1;
 
+/** Unfolded hosts need the space below their switch and below those beside it. */
+function hasHostsBelow(scene: Scene, spot: Spot): boolean {
+  const clearance = 40;
+  return spot.node === scene.selected || [...scene.spots.values()].some((s) => s.y > spot.y && Math.abs(s.x - spot.x) < clearance);
+}
+
 function labelNode(pen: Pen, scene: Scene, spot: Spot) {
   const box = boxOf(spot);
   const text = shortened(spot.node.label, 24);
@@ -201,7 +207,7 @@ function labelNode(pen: Pen, scene: Scene, spot: Spot) {
   }
   const tier = scene.isTiered ? scene.layout.places.get(spot.node.name)?.y : undefined;
   const isCrowded = 2 * half > spot.room;
-  if (tier === bottomTier && isCrowded && spot.room >= steepRoom && spot.node !== scene.selected) {
+  if (tier === bottomTier && isCrowded && spot.room >= steepRoom && !hasHostsBelow(scene, spot)) {
     pen.steepLabel(text, { x: spot.x, y: below.y - 6 }, color);
     return;
   }

@@ -143,6 +143,21 @@ function tellApart(nodes: Node[]) {
   }
 }
 
+/** A part that has an uplink may be joined through that. */
+function outsideLargestPart(nodes: Node[]): Node[] {
+  const parts: Node[][] = [];
+  const left = new Set(nodes);
+  for (const first of left) {
+    const part = [first];
+    left.delete(first);
+    for (const node of part) part.push(...node.neighbors.filter((n) => left.delete(n)));
+    parts.push(part);
+  }
+  const hasUplink = (node: Node) => node.data.ports.some((p) => p.uplink);
+  const smaller = parts.sort((a, b) => b.length - a.length).slice(1);
+  return smaller.filter((part) => !part.some(hasUplink)).flat();
+}
+
 export class Fabric {
   readonly byName = new Map<string, Node>();
   readonly nodes: Node[];
@@ -157,6 +172,8 @@ export class Fabric {
   readonly managers: Node[];
   readonly locked: Node[];
   readonly off: Node[];
+  /** Nodes that not even a pulled cable joins to the rest. A saved fabric forgets such cables. */
+  readonly cutOff: Node[];
   /** Whether a manager runs, or has left its work behind. */
   readonly isManaged: boolean;
 
@@ -183,6 +200,7 @@ export class Fabric {
     this.managers = this.nodes.filter((n) => n.manager);
     this.locked = this.nodes.filter((n) => n.isLocked);
     this.off = this.nodes.filter((n) => n.data.off);
+    this.cutOff = outsideLargestPart(this.nodes);
     this.isManaged = this.managers.length > 0 || this.waitingLinks.length === 0 || this.links.some((link) => link.state === "active");
   }
 

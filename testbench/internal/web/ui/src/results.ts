@@ -103,6 +103,7 @@ export interface Group {
 export interface Verify {
   ok: boolean;
   cut_off?: Port[];
+  open_ends?: Port[];
   lids?: Verdict & { lids: number; end_ports: number };
   unicast?: Verdict & { routes: number; failed: number; longer_than_shortest: number; links: LinkLoad[] };
   credit_loops?: Verdict & { sl_source: string; sls: number[]; cycle?: (Hop & { vl: number })[] };

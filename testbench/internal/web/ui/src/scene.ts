@@ -165,8 +165,10 @@ function placeRow(scene: Scene, unfolded: Unfolded[]) {
   }
 }
 
-/** Puts hosts on an arc, on the side of their switch that its trunks leave free. */
-function placeAround(scene: Scene, { home, hosts }: Unfolded) {
+/** Returns the angle of the side of a switch that its trunks leave free. */
+function freeSide(scene: Scene, home: Spot): number {
+  const belowLeft = 0.8 * Math.PI;
+  if (scene.layout.shape === "in a grid") return belowLeft;
   const away = { x: 0, y: 0.01 };
   for (const neighbor of home.node.neighbors) {
     const far = neighbor.isSwitch ? scene.spots.get(neighbor) : undefined;
@@ -175,10 +177,16 @@ function placeAround(scene: Scene, { home, hosts }: Unfolded) {
     away.x += (home.x - far.x) / length;
     away.y += (home.y - far.y) / length;
   }
+  return Math.atan2(away.y, away.x);
+}
+
+/** Puts hosts on an arc beside their switch. */
+function placeAround(scene: Scene, { home, hosts }: Unfolded) {
+  const side = freeSide(scene, home);
   const room = hosts.length > 8 ? 20 : 36;
   const radius = Math.max(Math.min(54, home.room * 0.9 + 6), (hosts.length * room) / 5.5);
   hosts.forEach((node, i) => {
-    const angle = Math.atan2(away.y, away.x) + ((i - (hosts.length - 1) / 2) * room) / radius;
+    const angle = side + ((i - (hosts.length - 1) / 2) * room) / radius;
     scene.spots.set(node, { node, x: home.x + radius * Math.cos(angle), y: home.y + radius * Math.sin(angle), room: 72, folded: 0 });
   });
 }
