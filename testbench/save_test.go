@@ -172,11 +172,33 @@ func TestDiffSaysWhatChanged(t *testing.T) {
 func TestDiffMatchesByGUIDAndSkipsTheUnknown(t *testing.T) {
 	snapshot := peertest.WriteFile(t, "snapshot", strings.ReplaceAll(partlyKnown, `"A"`, `"H-100000"`))
 	got := diffText(t, peertest.WriteFile(t, "line.topo", line), snapshot)
-	peertest.WantText(t, got, `- node "T"`, `- cable "T"[2]: "C"[1]`, `~ lid "H-100000"[1]: 0 -> 1`, "# not compared")
+	peertest.WantText(t, got, `- node "T"`, `- cable "T"[2]: "C"[1]`, "# not compared")
 	for _, hidden := range []string{`node "A"`, `cable "S"[3]`, "description", "rate", `"B"[1]`} {
 		if strings.Contains(got, hidden) {
 			t.Errorf("%s is in:\n%s", hidden, got)
 		}
+	}
+}
+
+func TestDiffOfATopologyLeavesTheManagersWorkOut(t *testing.T) {
+	plan := peertest.WriteFile(t, "line.topo", line)
+	if got := diffText(t, plan, plan); got != "" {
+		t.Errorf("a topology differs from itself:\n%s", got)
+	}
+	r := newActiveRig(t, testbench.Options{})
+	r.run(fmt.Sprintf("Diff %q", plan))
+
+	r.run("Unlink B")
+	r.run("Power C off")
+	running, _ := r.save("")
+	got, _, _ := strings.Cut(diffText(t, plan, running), "# not compared")
+	const want = `~ node "C" power: on -> off
+- cable "S"[2]: "B"[1]
+~ state "T"[2]: LinkUp -> Polling
+~ state "C"[1]: LinkUp -> Disabled
+`
+	if got != want {
+		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }
 

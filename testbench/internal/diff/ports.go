@@ -89,7 +89,11 @@ func (c *comparison) compareLink(pair portPair) {
 	if !isCabled || !c.after.shares(saved.Cable{A: pair.end, B: far}, &c.before) {
 		return
 	}
-	c.comparePort(pair, result.StateChange, "", stateText, "State", "Phys")
+	if pair.old.Knows("State") && pair.now.Knows("State") {
+		c.comparePort(pair, result.StateChange, "", stateText, "State", "Phys")
+	} else {
+		c.comparePort(pair, result.StateChange, "", physText, "Phys")
+	}
 	isFirstEnd := pair.end.Node < far.Node || pair.end.Node == far.Node && pair.end.Port < far.Port
 	if isFirstEnd && pair.old.State.Phys == attrs.LinkUp && pair.now.State.Phys == attrs.LinkUp {
 		c.comparePort(pair, result.RateChange, "", rateText, "WidthActive", "SpeedActive")
@@ -122,6 +126,8 @@ func lidText(p *saved.Port) string {
 }
 
 func stateText(p *saved.Port) string { return fmt.Sprintf("%v/%v", p.State.State, p.State.Phys) }
+
+func physText(p *saved.Port) string { return p.State.Phys.String() }
 
 func rateText(p *saved.Port) string {
 	return fmt.Sprintf("%v%v", p.State.WidthActive, p.State.SpeedActive)
