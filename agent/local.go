@@ -91,12 +91,12 @@ func (a *Agent) SetWatch(watch func(Report)) { a.options.Watch = watch }
 // Query answers a Get for the node's own driver, which needs no key and may ask
 // in any port state. Nothing is reported. It turns m into the reply, which on
 // Omni-Path needs a capacity of attrs.MaxMADSize, and returns that. It returns nil
-// unless the answer is OK. Keys read as 0.
+// unless the answer is OK. Keys read as 0. Under Serve, which keeps the clock, pass 0 for now.
 func (a *Agent) Query(now time.Duration, n attrs.PortNum, m attrs.MAD) attrs.MAD {
 	if !m.Valid() || m.Method() != attrs.MethodGet || !a.info.HasPort(n) {
 		return nil
 	}
-	a.now = now
+	a.now = max(a.now, now)
 	c := a.findClass(m)
 	if c == nil {
 		return nil

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/smad/smad/agent"
 	"github.com/smad/smad/attrs"
@@ -129,4 +130,11 @@ func TestGIDTrapsCanBeTurnedOn(t *testing.T) {
 			t.Errorf("with GID traps %v, sent %v", on, sent)
 		}
 	}
+}
+
+func TestQueryDoesNotTurnTheClockBack(t *testing.T) {
+	n := newNode(t, withCongestion(mem.HCA(1)))
+	n.now = 0x100 * 1024 * time.Nanosecond
+	n.advance(0)
+	wantOnly(t, n.Query(0, 1, n.cc(get, ccTimestamp, 0, nil))[atData:], "00000100")
 }

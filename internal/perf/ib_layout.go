@@ -9,14 +9,29 @@ import (
 
 // The offsets here are those of libibmad's fields.c, and the names perfquery's.
 
-// The attributes that are more than a list of counters.
 const (
-	idPortSamplesControl         attrs.ID = 0x10
-	idPortSamplesResult          attrs.ID = 0x11
-	idPortCounters               attrs.ID = 0x12
-	idPortCountersExtended       attrs.ID = 0x1d
-	idPortSamplesResultExtended  attrs.ID = 0x1e
-	idPortExtendedSpeedsCounters attrs.ID = 0x1f
+	idPortSamplesControl            attrs.ID = 0x10
+	idPortSamplesResult             attrs.ID = 0x11
+	idPortCounters                  attrs.ID = 0x12
+	idPortRcvErrorDetails           attrs.ID = 0x15
+	idPortXmitDiscardDetails        attrs.ID = 0x16
+	idPortOpRcvCounters             attrs.ID = 0x17
+	idPortFlowCtlCounters           attrs.ID = 0x18
+	idPortVLOpPackets               attrs.ID = 0x19
+	idPortVLOpData                  attrs.ID = 0x1a
+	idPortVLXmitFlowCtlUpdateErrors attrs.ID = 0x1b
+	idPortVLXmitWaitCounters        attrs.ID = 0x1c
+	idPortCountersExtended          attrs.ID = 0x1d
+	idPortSamplesResultExtended     attrs.ID = 0x1e
+	idPortExtendedSpeedsCounters    attrs.ID = 0x1f
+	idSwPortVLCongestion            attrs.ID = 0x30
+	idPortRcvConCtrl                attrs.ID = 0x31
+	idPortSLRcvFECN                 attrs.ID = 0x32
+	idPortSLRcvBECN                 attrs.ID = 0x33
+	idPortXmitConCtrl               attrs.ID = 0x34
+	idPortVLXmitTimeCong            attrs.ID = 0x35
+	idPortXmitDataSL                attrs.ID = 0x36
+	idPortRcvDataSL                 attrs.ID = 0x37
 )
 
 // select2 is where CounterSelect2 starts in a mask that starts with CounterSelect.
@@ -47,7 +62,7 @@ var portCounters = at(32).
 	add("QP1Dropped", 16, hw.QP1Dropped).
 	fields
 
-// The three parts of PortCountersExtended, each with its capability bit.
+// The parts of PortCountersExtended.
 var (
 	extendedTraffic = at(64).
 			add("PortXmitData", 64, hw.XmitData).
@@ -56,12 +71,15 @@ var (
 			add("PortRcvPkts", 64, hw.RcvPkts).
 			fields
 
-	extendedCasts = at(320).selectBit(4).
+	extendedUnicast = at(320).selectBit(4).
 			addView("PortUnicastXmitPkts", 64, hw.XmitPkts, unicastView).
 			addView("PortUnicastRcvPkts", 64, hw.RcvPkts, unicastView).
-			add("PortMulticastXmitPkts", 64, hw.MulticastXmitPkts).
-			add("PortMulticastRcvPkts", 64, hw.MulticastRcvPkts).
 			fields
+
+	extendedMulticast = at(448).selectBit(6).
+				add("PortMulticastXmitPkts", 64, hw.MulticastXmitPkts).
+				add("PortMulticastRcvPkts", 64, hw.MulticastRcvPkts).
+				fields
 
 	extendedErrors = at(576).selectBit(select2).
 			add("SymbolErrorCounter", 64, hw.SymbolErrors).
@@ -80,7 +98,7 @@ var (
 			add("QP1Dropped", 64, hw.QP1Dropped).
 			fields
 
-	portCountersExtended = slices.Concat(extendedTraffic, extendedCasts, extendedErrors)
+	portCountersExtended = slices.Concat(extendedTraffic, extendedUnicast, extendedMulticast, extendedErrors)
 
 	// withoutCasts is for a device that does not count multicast packets.
 	withoutCasts = slices.Concat(extendedTraffic, extendedErrors)
@@ -107,42 +125,57 @@ var extendedSpeedsRS = at(128).
 	add("PortFECCorrectedSymbolCtr", 32, hw.RSCorrectedSymbols).
 	fields
 
+var rcvErrorDetails = at(32).
+	add("PortLocalPhysicalErrors", 16, hw.LocalPhysicalErrors).
+	add("PortMalformedPktErrors", 16, hw.MalformedPacketErrors).
+	add("PortBufferOverrunErrors", 16, hw.BufferOverrunErrors).
+	add("PortDLIDMappingErrors", 16, hw.DLIDMappingErrors).
+	add("PortVLMappingErrors", 16, hw.VLMappingErrors).
+	add("PortLoopingErrors", 16, hw.LoopingErrors).
+	fields
+
+var xmitDiscardDetails = at(32).
+	add("PortInactiveDiscards", 16, hw.InactiveDiscards).
+	add("PortNeighborMTUDiscards", 16, hw.NeighborMTUDiscards).
+	add("PortSwLifetimeLimitDiscards", 16, hw.SwLifetimeLimitDiscards).
+	add("PortSwHOQLifetimeLimitDiscards", 16, hw.SwHOQLifetimeLimitDiscards).
+	fields
+
+var opRcvCounters = at(32).
+	addView("PortOpRcvPkts", 32, hw.RcvPkts, opcodeView).
+	addView("PortOpRcvData", 32, hw.RcvData, opcodeView).
+	fields
+
+var flowCtlCounters = at(32).
+	add("PortXmitFlowPkts", 32, hw.XmitFlowPkts).
+	add("PortRcvFlowPkts", 32, hw.RcvFlowPkts).
+	fields
+
+var rcvConCtrl = at(32).
+	add("PortPktRcvFECN", 32, hw.RcvFECN).
+	add("PortPktRcvBECN", 32, hw.RcvBECN).
+	fields
+
 // ibAttributes lists the attributes that hold counters.
 var ibAttributes = []attribute{
 	{id: idPortCounters, fields: portCounters},
 	{id: idPortCountersExtended, fields: portCountersExtended},
 	{id: idPortExtendedSpeedsCounters, fields: extendedSpeeds},
 	{id: idPortExtendedSpeedsCounters, fields: extendedSpeedsRS},
-	{id: 0x15, fields: at(32). // PortRcvErrorDetails
-					add("PortLocalPhysicalErrors", 16, hw.LocalPhysicalErrors).
-					add("PortMalformedPktErrors", 16, hw.MalformedPacketErrors).
-					add("PortBufferOverrunErrors", 16, hw.BufferOverrunErrors).
-					add("PortDLIDMappingErrors", 16, hw.DLIDMappingErrors).
-					add("PortVLMappingErrors", 16, hw.VLMappingErrors).
-					add("PortLoopingErrors", 16, hw.LoopingErrors).fields},
-	{id: 0x16, fields: at(32). // PortXmitDiscardDetails
-					add("PortInactiveDiscards", 16, hw.InactiveDiscards).
-					add("PortNeighborMTUDiscards", 16, hw.NeighborMTUDiscards).
-					add("PortSwLifetimeLimitDiscards", 16, hw.SwLifetimeLimitDiscards).
-					add("PortSwHOQLifetimeLimitDiscards", 16, hw.SwHOQLifetimeLimitDiscards).fields},
-	{id: 0x17, fields: at(32). // PortOpRcvCounters
-					addView("PortOpRcvPkts", 32, hw.RcvPkts, opcodeView).
-					addView("PortOpRcvData", 32, hw.RcvData, opcodeView).fields},
-	{id: 0x18, fields: at(32). // PortFlowCtlCounters
-					add("PortXmitFlowPkts", 32, hw.XmitFlowPkts).
-					add("PortRcvFlowPkts", 32, hw.RcvFlowPkts).fields},
-	{id: 0x19, fields: at(32).addEach("PortVLOpPackets", 16, hw.VLRcvPkts, 16).fields},
-	{id: 0x1a, fields: at(32).addEach("PortVLOpData", 32, hw.VLRcvData, 16).fields},
-	{id: 0x1b, fields: at(32).addEach("PortVLXmitFlowCtlUpdateErrors", 2, hw.VLXmitFlowCtlUpdateErrors, 16).fields},
-	{id: 0x1c, fields: at(32).addEach("PortVLXmitWait", 16, hw.VLXmitWait, 16).fields},
-	{id: 0x30, fields: at(32).addEach("SWPortVLCongestion", 16, hw.VLCongestion, 16).fields},
-	{id: 0x31, fields: at(32). // PortRcvConCtrl
-					add("PortPktRcvFECN", 32, hw.RcvFECN).
-					add("PortPktRcvBECN", 32, hw.RcvBECN).fields},
-	{id: 0x32, fields: at(32).addEach("PortSLRcvFECN", 32, hw.SLRcvFECN, 16).fields},
-	{id: 0x33, fields: at(32).addEach("PortSLRcvBECN", 32, hw.SLRcvBECN, 16).fields},
-	{id: 0x34, fields: at(32).add("PortXmitTimeCong", 32, hw.XmitTimeCong).fields},
-	{id: 0x35, fields: at(32).addEach("PortVLXmitTimeCong", 32, hw.VLXmitTimeCong, 15).fields},
-	{id: 0x36, fields: at(32).addEach("XmtDataSL", 32, hw.SLXmitData, 16).fields},
-	{id: 0x37, fields: at(32).addEach("RcvDataSL", 32, hw.SLRcvData, 16).fields},
+	{id: idPortRcvErrorDetails, fields: rcvErrorDetails},
+	{id: idPortXmitDiscardDetails, fields: xmitDiscardDetails},
+	{id: idPortOpRcvCounters, fields: opRcvCounters},
+	{id: idPortFlowCtlCounters, fields: flowCtlCounters},
+	{id: idPortVLOpPackets, fields: at(32).addEach("PortVLOpPackets", 16, hw.VLRcvPkts, 16).fields},
+	{id: idPortVLOpData, fields: at(32).addEach("PortVLOpData", 32, hw.VLRcvData, 16).fields},
+	{id: idPortVLXmitFlowCtlUpdateErrors, fields: at(32).addEach("PortVLXmitFlowCtlUpdateErrors", 2, hw.VLXmitFlowCtlUpdateErrors, 16).fields},
+	{id: idPortVLXmitWaitCounters, fields: at(32).addEach("PortVLXmitWait", 16, hw.VLXmitWait, 16).fields},
+	{id: idSwPortVLCongestion, fields: at(32).addEach("SWPortVLCongestion", 16, hw.VLCongestion, 16).fields},
+	{id: idPortRcvConCtrl, fields: rcvConCtrl},
+	{id: idPortSLRcvFECN, fields: at(32).addEach("PortSLRcvFECN", 32, hw.SLRcvFECN, 16).fields},
+	{id: idPortSLRcvBECN, fields: at(32).addEach("PortSLRcvBECN", 32, hw.SLRcvBECN, 16).fields},
+	{id: idPortXmitConCtrl, fields: at(32).add("PortXmitTimeCong", 32, hw.XmitTimeCong).fields},
+	{id: idPortVLXmitTimeCong, fields: at(32).addEach("PortVLXmitTimeCong", 32, hw.VLXmitTimeCong, 15).fields},
+	{id: idPortXmitDataSL, fields: at(32).addEach("XmtDataSL", 32, hw.SLXmitData, 16).fields},
+	{id: idPortRcvDataSL, fields: at(32).addEach("RcvDataSL", 32, hw.SLRcvData, 16).fields},
 }

@@ -107,7 +107,7 @@ func portStatusParts() []attribute {
 // As in hfi1, the extended one has neither errors nor unicast packets.
 var (
 	stlPortCounters         = inMainView(portCounters)
-	stlPortCountersExtended = slices.Concat(extendedTraffic, extendedCasts[2:])
+	stlPortCountersExtended = slices.Concat(extendedTraffic, extendedMulticast)
 )
 
 func inMainView(fields []field) []field {

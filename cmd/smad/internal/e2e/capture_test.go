@@ -25,6 +25,7 @@ func TestTsharkDecodesTheCapture(t *testing.T) {
 	sm.WaitLog("num:129", 1)
 	f.Ctl(fmt.Sprintf("Send H0 %d qkey=0x77 sl=1", hca))
 	sm.WaitLog("num:258", 1)
+	f.WaitFor("Trap=258") // the trace is written behind the packets
 	sm.Kill()
 	f.Kill() // the capture is whole at any moment
 
