@@ -148,3 +148,12 @@ func TestVLCodesAreCounted(t *testing.T) {
 		}
 	}
 }
+
+// The agent stores the entries unread, so no test against a peer reaches this layout.
+// The bytes are as cc_setup_mad_data in opensm writes them.
+func TestCongestionControlTableLayout(t *testing.T) {
+	table := attrs.CongestionControlTable{0x00, 0x45, 6: 0x80, 7: 0x66}
+	if table.Limit() != 69 || table.Shift(1) != 2 || table.Multiplier(1) != 102 {
+		t.Errorf("the table reads %v", table.Fields())
+	}
+}

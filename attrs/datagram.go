@@ -40,9 +40,11 @@ type Datagram struct {
 
 // Append appends d to b as it is on a link, from the LRH to the variant CRC.
 func (d *Datagram) Append(b []byte) []byte {
-	next, routeSize := uint8(nextIsBTH), lrhSize
+	next := uint8(nextIsBTH)
+	routeSize := lrhSize
 	if d.GRH != nil {
-		next, routeSize = nextIsGRH, lrhSize+grhSize
+		next = nextIsGRH
+		routeSize += grhSize
 	}
 	var lrh LRH
 	lrh.SetVL(d.VL)
@@ -54,7 +56,7 @@ func (d *Datagram) Append(b []byte) []byte {
 	start := len(b)
 	b = append(b, lrh[:]...)
 	if d.GRH != nil {
-		b = d.GRH.Append(b, d.TransportSize())
+		b = d.GRH.appendTo(b, d.TransportSize())
 	}
 	b = d.AppendTransport(b, invariantRoute(b[start:]))
 	return binary.LittleEndian.AppendUint16(b, variantCRC(b[start:]))
@@ -78,8 +80,10 @@ func (d *Datagram) Parse(packet []byte) error {
 	if end < routeSize || end > len(packet) {
 		return errShort
 	}
-	d.VL, d.SL = lrh.VL(), lrh.SL()
-	d.SLID, d.DLID = lrh.SLID(), lrh.DLID()
+	d.VL = lrh.VL()
+	d.SL = lrh.SL()
+	d.SLID = lrh.SLID()
+	d.DLID = lrh.DLID()
 	d.GRH = nil
 	if lrh.NextHeader() == nextIsGRH {
 		d.GRH = parseGRH(packet[lrhSize:routeSize])
@@ -127,8 +131,10 @@ func (d *Datagram) ParseTransport(b []byte, routeCRC uint32) error {
 	case binary.LittleEndian.Uint32(b[end:]) != invariantCRC(routeCRC, b[:end]):
 		return errChecksum
 	}
-	d.PKey, d.QKey = bth.PKey(), deth.QKey()
-	d.SourceQP, d.DestQP = deth.SourceQP(), bth.DestQP()
+	d.PKey = bth.PKey()
+	d.QKey = deth.QKey()
+	d.SourceQP = deth.SourceQP()
+	d.DestQP = bth.DestQP()
 	d.Payload = b[transportSize : end-int(bth.PadCount())]
 	return nil
 }

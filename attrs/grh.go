@@ -16,9 +16,9 @@ const (
 	flowLabelMask = 1<<20 - 1
 )
 
-// Append appends the header's 40 bytes to b. length counts what follows it, up
+// appendTo appends the header's 40 bytes to b. length counts what follows it, up
 // to and including the invariant CRC.
-func (g *GRH) Append(b []byte, length int) []byte {
+func (g *GRH) appendTo(b []byte, length int) []byte {
 	b = binary.BigEndian.AppendUint32(b, grhVersion<<28|uint32(g.TrafficClass)<<20|g.FlowLabel&flowLabelMask)
 	b = binary.BigEndian.AppendUint16(b, uint16(length))
 	b = append(b, grhNextIsBTH, g.HopLimit)
