@@ -98,12 +98,19 @@ func restore(name string, r io.Reader, o Options) (*fabric.Fabric, error) {
 // warnOfUnknown tells of the gaps that make a fabric forward otherwise than its original.
 func warnOfUnknown(name string, from *saved.Fabric, log *slog.Logger) {
 	var ports, farEnds, tables int
+	cabled := map[saved.End]bool{}
+	for _, cable := range from.Cables {
+		cabled[cable.A] = true
+		cabled[cable.B] = true
+	}
 	for _, n := range from.Nodes {
-		for i := range n.Ports {
-			if !n.Ports[i].Known {
+		for number := range n.Info.Ports() {
+			// No packet can read an adapter's spare port, and none misses it.
+			isUsed := n.Info.Type == attrs.Switch || cabled[saved.End{Node: n.ID, Port: number}]
+			if isUsed && !n.Port(number).Known {
 				ports++
 			}
-			if n.Ports[i].PeerUnknown {
+			if n.Port(number).PeerUnknown {
 				farEnds++
 			}
 		}

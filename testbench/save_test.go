@@ -117,6 +117,15 @@ func TestUnknownPartsLoadAsAtPowerOn(t *testing.T) {
 	r.wantState("S", 3, attrs.Down)
 }
 
+func TestUnknownSparePortIsNoCauseForAWarning(t *testing.T) {
+	var log strings.Builder
+	const text = "smad-fabric 1\nnode \"A\" Type=1 NumPorts=2 GUIDCap=1 PartitionCap=1 GUID=0x100000\nport 1 State=1 Phys=2\nend\n"
+	newRig(t, text, testbench.Options{Log: slog.New(slog.NewTextHandler(&log, nil))})
+	if log.Len() > 0 {
+		t.Error(&log)
+	}
+}
+
 func diffText(t *testing.T, before, after string) string {
 	t.Helper()
 	diff, err := testbench.Diff(before, after, testbench.DiffOptions{})

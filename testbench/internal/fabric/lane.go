@@ -33,13 +33,8 @@ func (p *Port) DataLanes() uint8 {
 	return uint8(dataLanes(p.State().OperationalVLs))
 }
 
-// dataLanes returns how many VLs a code stands for.
-func dataLanes(code attrs.VLs) int {
-	if code >= attrs.VLs15 {
-		return attrs.ManagementVL
-	}
-	return max(1<<code/2, 1) // VL 0 operates even if a chip does not say so
-}
+// dataLanes counts VL 0 even on a chip that has no OperationalVLs.
+func dataLanes(code attrs.VLs) int { return max(code.Count(), 1) }
 
 // assignOmniPathLane maps the SL to a service channel at the sender, that to
 // the next at each switch, and the channel to a VL. Only an adapter refuses.
