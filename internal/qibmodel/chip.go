@@ -41,6 +41,8 @@ type Chip struct {
 	resets     int
 	lastWrite  register
 	violations []string
+	// resetUnseen says that software has not read ErrStatus since Reset.
+	resetUnseen bool
 }
 
 // New returns a chip at power-on. The GUID goes into its EEPROM. The chip
@@ -59,10 +61,13 @@ func New(guid attrs.GUID, memory []byte) *Chip {
 }
 
 // Reset returns every register to its power-on value, as a PCI reset does.
+// That may be in the middle of a sequence, so nothing is a violation until
+// software has read ErrStatus, and can know of it.
 func (c *Chip) Reset() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.reset()
+	c.resetUnseen = true
 }
 
 func (c *Chip) reset() {
@@ -86,7 +91,7 @@ func (c *Chip) Violations() []string {
 }
 
 func (c *Chip) violate(format string, args ...any) {
-	if len(c.violations) < maxViolations {
+	if !c.resetUnseen && len(c.violations) < maxViolations {
 		c.violations = append(c.violations, fmt.Sprintf(format, args...))
 	}
 }
@@ -99,6 +104,9 @@ func (c *Chip) Read(offset uint32, size int) uint64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	sizeMask := ^uint64(0) >> (64 - 8*size)
+	if offset == errStatus {
+		c.resetUnseen = false
+	}
 	r, exists := registers[offset]
 	switch {
 	case !exists:

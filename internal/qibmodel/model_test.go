@@ -286,3 +286,17 @@ func TestEEPROMGivesTheGUIDToAnotherProcess(t *testing.T) {
 	}
 	wantNoViolations(t, board.Chip)
 }
+
+func TestNothingIsAViolationUntilAResetCanBeKnown(t *testing.T) {
+	chip := qibmodel.New(guid, nil)
+	chip.Reset()
+	chip.Read(ibcCtrlA, 8)
+	if got := chip.Violations(); got != nil {
+		t.Errorf("before ErrStatus was read: %q", got)
+	}
+	chip.Read(errStatus, 8)
+	chip.Read(ibcCtrlA, 8)
+	if got := chip.Violations(); len(got) != 1 {
+		t.Errorf("after ErrStatus was read: %q", got)
+	}
+}

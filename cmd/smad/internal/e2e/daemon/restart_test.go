@@ -115,15 +115,15 @@ func TestTwoHundredKillsDuringSweeps(t *testing.T) {
 		}
 	})
 
-	// No retries: an SMP that a kill loses is an error in the log.
+	// opensm always retries: it takes a count of 0 for 3. With this time-out, an SMP
+	// that a kill loses stops the sweeps for longer than the test waits.
 	sm := r.ExecOpenSM("H2", `m_key 0x1122334455667788
 m_key_protection_level 2
 m_key_lookup FALSE
 qos TRUE
 sweep_interval 1
 force_heavy_sweep TRUE
-transaction_timeout 20000
-transaction_retries 0`)
+transaction_timeout 600000`)
 	sm.WaitLog("Entering DISCOVERING state", 1)
 
 	var stop atomic.Bool

@@ -32,10 +32,11 @@ overrun_errors_threshold 7
 force_heavy_sweep TRUE
 `
 
-// With no retries, each SMP that is lost is an error in the manager's log.
+// opensm always retries: it takes a count of 0 for 3. The strict manager's first retry
+// comes later than any wait here ends, so one SMP that is lost fails the test.
 const (
 	forgiving = "sweep_interval 1\n"
-	strict    = "sweep_interval 0\ntransaction_timeout 20000\ntransaction_retries 0\n"
+	strict    = "sweep_interval 0\ntransaction_timeout 600000\n"
 )
 
 const partitions = "Default=0x7fff : ALL=full;\nStorage=0x0123 : ALL_CAS=full;\n"
@@ -48,8 +49,7 @@ func TestOpenSMRunsBothPorts(t *testing.T) {
 	// opensm bounces a link whose VLs it changes, and loses the SMPs that follow.
 	first := r.ExecOpenSM("H", managerConfig+forgiving, "-P", partitionFile)
 	r.waitState(attrs.Active, ports...)
-	first.Signal(syscall.SIGTERM)
-	_ = first.Wait()
+	stop(first)
 	for _, n := range ports {
 		r.bounces[n] = r.board.Settings(n).TimesLinkWasLost
 	}
@@ -57,14 +57,33 @@ func TestOpenSMRunsBothPorts(t *testing.T) {
 	sm := r.ExecOpenSM("H", managerConfig+strict, "-P", partitionFile).WaitUp()
 	sm.WantNoErrors()
 
-	for _, step := range []func(*peertest.OpenSM){
-		r.checkSettings, r.checkCounters, r.checkKills, r.checkSettings, r.checkTraps, r.checkDump, r.checkDisable, r.checkReset,
-	} {
+	r.runSteps(sm, r.checkSettings, r.checkCounters, r.checkKills, r.checkSettings, r.checkTraps, r.checkDump, r.checkSweep)
+	stop(sm)
+
+	// A link that goes down loses the SMPs on it.
+	last := r.ExecOpenSM("H", managerConfig+forgiving, "-P", partitionFile).WaitUp()
+	r.runSteps(last, r.checkDisable, r.checkReset)
+}
+
+func stop(sm *peertest.OpenSM) {
+	sm.Signal(syscall.SIGTERM)
+	_ = sm.Wait()
+}
+
+func (r *rig) runSteps(sm *peertest.OpenSM, steps ...func(*peertest.OpenSM)) {
+	for _, step := range steps {
 		step(sm)
-		if t.Failed() {
-			return
+		if r.T.Failed() {
+			r.T.FailNow()
 		}
 	}
+}
+
+// checkSweep shows that no SMP has been lost so far, since a sweep waits for all that are out.
+func (r *rig) checkSweep(sm *peertest.OpenSM) {
+	sweeps := strings.Count(sm.Log(), "SUBNET UP")
+	sm.Signal(syscall.SIGHUP)
+	sm.WaitLog("SUBNET UP", sweeps+1)
 }
 
 // checkSettings looks at the chip behind the daemon's back, and then through it.
