@@ -69,7 +69,7 @@ func Check(options Options, needsMailbox bool) (Unmapped, error) {
 		}
 	}
 	unmapped.Hardware = append(unmapped.Hardware, m.SavedTables()...)
-	unmapped.Withheld = m.Withheld()
+	unmapped.Withheld = m.Withheld(needsMailbox)
 	if options.Hooks == nil {
 		err = m.NeedsGo()
 	}

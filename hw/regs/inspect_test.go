@@ -146,6 +146,12 @@ func TestCheckNamesMissingTablesAndWhatIsNotAdvertised(t *testing.T) {
 		t.Errorf("not advertised are %q", unmapped.Withheld)
 	}
 	peertest.WantText(t, unmapped.String(), " tables.PKeys tables.PortCongestion\n", "not advertised:\n  info.PartitionCap ")
+
+	withoutQP1 := editedMap(t, version2Map, between(t, version2Map, "[receive-general]", "[transmit]"), "")
+	unmapped, err = regs.Check(regs.Options{Map: withoutQP1}, true)
+	if err != nil || !slices.Equal(unmapped.Withheld, []string{"counters"}) {
+		t.Errorf("without QP 1, not advertised are %q: %v", unmapped.Withheld, err)
+	}
 }
 
 func TestTableWithNoRoomForItsPowerOnValue(t *testing.T) {

@@ -98,7 +98,7 @@ func (m *Map) requireRoomForAbilities() {
 
 // Withheld names the capacities and features that the map gives the chip, and that
 // are not advertised because it has no registers for them.
-func (m *Map) Withheld() []string {
+func (m *Map) Withheld(needsMailbox bool) []string {
 	stated, flags := m.constantInfo()
 	stated.Features = flags.bits()
 	left := stated
@@ -114,6 +114,10 @@ func (m *Map) Withheld() []string {
 		if stated.Has(1<<bit) && !left.Has(1<<bit) {
 			names = append(names, "features."+name)
 		}
+	}
+	hasQP1 := m.General.Ready.Exists() || m.Receive.Has("QP")
+	if needsMailbox && m.Counters.set != nil && !hasQP1 {
+		names = append(names, "counters")
 	}
 	return names
 }
