@@ -84,6 +84,10 @@ func advise(m mapping, advice uintptr) {
 // findProgramPages returns the read-only parts of the executable that
 // are just as in its file. A loader's relocations or a debugger may have changed others.
 func findProgramPages() programPages {
+	program, err := os.Executable()
+	if err != nil {
+		return nil
+	}
 	f, err := os.Open("/proc/self/smaps")
 	if err != nil {
 		return nil
@@ -99,7 +103,7 @@ func findProgramPages() programPages {
 	isUnchanged := false
 	for line := range strings.Lines(string(head[:size])) {
 		switch {
-		case strings.Contains(line, " /"):
+		case strings.HasSuffix(line, " "+program+"\n"):
 			current, isUnchanged = parseReadOnlyMapping(line)
 		case strings.HasPrefix(line, "Anonymous:"), strings.HasPrefix(line, "Swap:"):
 			isUnchanged = isUnchanged && strings.HasSuffix(line, " 0 kB\n")

@@ -139,7 +139,8 @@ func (e *End) session(ctx context.Context) error {
 	defer conn.Close()
 	e.connect(conn)
 	err = e.receive(conn)
-	if e.connect(nil) && ctx.Err() == nil {
+	wasUp := e.connect(nil)
+	if wasUp && ctx.Err() == nil {
 		e.port.LinkDown()
 	}
 	if errors.Is(err, io.EOF) {
@@ -169,12 +170,22 @@ func (e *End) receive(conn *cablemsg.Conn) error {
 		if err != nil {
 			return err
 		}
-		switch {
-		case m.Type == cablemsg.Up && e.setUp(true, m.Training.Serial):
+		e.take(&m)
+	}
+}
+
+func (e *End) take(m *cablemsg.Message) {
+	switch m.Type {
+	case cablemsg.Up:
+		if e.setUp(true, m.Training.Serial) {
 			e.port.LinkUp(m.Training.Width, m.Training.Speed)
-		case m.Type == cablemsg.Down && e.setUp(false, m.Training.Serial):
+		}
+	case cablemsg.Down:
+		if e.setUp(false, m.Training.Serial) {
 			e.port.LinkDown()
-		case m.Type == cablemsg.Packet && e.isUp():
+		}
+	case cablemsg.Packet:
+		if e.isUp() {
 			e.port.Receive(&m.Datagram)
 		}
 	}

@@ -202,10 +202,11 @@ func (d *Device) readAll(ctx context.Context, conn net.Conn) error {
 func (d *Device) take(h header, body []byte, event *hw.Event) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	madSize := len(body) - addressRecord.size
 	switch {
 	case d.call.isAnsweredBy(h):
 		return d.takeReply(h, body)
-	case h.kind == typePacket && len(body) >= addressRecord.size+attrs.HeaderSize && len(body) <= addressRecord.size+attrs.MaxMADSize:
+	case h.kind == typePacket && madSize >= attrs.HeaderSize && madSize <= attrs.MaxMADSize:
 		d.takePacket(body)
 	case h.kind == typeEvent && len(body) == eventRecord.size:
 		eventRecord.parse(body, event)
