@@ -19,10 +19,9 @@ import (
 // All of it but Do runs on the agent's goroutine.
 type host struct {
 	hw.Transport
-	daemon  *Daemon
-	info    hw.Info
-	ports   []*hostPort // the end ports, in order
-	started time.Time   // about when the agent's clock did
+	daemon *Daemon
+	info   hw.Info
+	ports  []*hostPort // the end ports, in order
 
 	// toAgent holds what programs have sent to this node, or along a directed route.
 	toAgent []hw.Packet
@@ -32,7 +31,7 @@ type host struct {
 const maxToAgent = 1024
 
 func newHost(d *Daemon) *host {
-	h := &host{Transport: d.setup.Transport, daemon: d, info: d.setup.Device.Info(), started: time.Now()}
+	h := &host{Transport: d.setup.Transport, daemon: d, info: d.setup.Device.Info()}
 	for n := range h.info.Ports() {
 		if n == h.info.EndPort(n) {
 			h.ports = append(h.ports, &hostPort{host: h, number: n})

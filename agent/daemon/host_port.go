@@ -3,7 +3,6 @@ package daemon
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/smad/smad/agent"
 	"github.com/smad/smad/attrs"
@@ -94,7 +93,7 @@ func (p *hostPort) SetSM(on bool) {
 
 func (p *hostPort) Query(get attrs.MAD) attrs.MAD {
 	reply := append(make(attrs.MAD, 0, attrs.MaxMADSize), get...)
-	return p.host.daemon.agent.Query(time.Since(p.host.started), p.number, reply)
+	return p.host.daemon.agent.Query(0, p.number, reply)
 }
 
 func (p *hostPort) Watch(fn func(reregister bool)) (stop func()) {
