@@ -88,3 +88,19 @@ func TestExecIsRefusedWhereTheKernelHasThePort(t *testing.T) {
 	}
 	peertest.WantText(t, tool.Output(), "without smad exec")
 }
+
+func TestAProgramOnADaemonGetsItsPortsEvents(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "H1")
+	r.Daemon("H1")
+	r.console("Start")
+	watcher := peertest.Start(t, r.onDaemon("H1")("ibv_asyncwatch"))
+	watcher.WaitFor("async event FD")
+
+	r.ExecOpenSM("H0", patientManager).WaitUp()
+	for _, event := range []string{"LID_CHANGE", "CLIENT_REREGISTER", "PORT_ACTIVE"} {
+		watcher.WaitFor("IBV_EVENT_" + event)
+	}
+	r.daemonCtl("H1", "port", "1", "disable")
+	watcher.WaitFor("IBV_EVENT_PORT_ERR")
+}
