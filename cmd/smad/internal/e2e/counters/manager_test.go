@@ -105,12 +105,11 @@ func (m manager) trapABadCCKey() {
 	if out, err := m.Try("H0", fmt.Sprintf("ibccquery -t 50 -c %s CI %d", wrongKey, issuer)); err == nil {
 		m.T.Fatalf("a wrong key was answered:\n%s", out)
 	}
-	// Nobody listened for the first sending, so this is a later one. Its details are ntc_cckey_0 of opensm's ib_types.h.
+	// The trap is sent again until it is repressed. Its details are ntc_cckey_0 of opensm's ib_types.h.
 	trap := m.ExecTool("H0", m.program+" repress "+rightKey)
 	want := fmt.Sprintf("82 000002 0000 %04x 0000  %04x 01 00 0011 0000 00000000 00000001 0000000000000bad", issuer, from)
 	peertest.WantText(m.T, trap, strings.ReplaceAll(want, " ", "")+zeros(30))
 
-	m.ask("ibccquery", "-c %s CI %d", rightKey, issuer) // the repress has arrived once this is answered
 	m.Ctl("Quit")
 	peertest.Must(m.T, m.Wait())
 	const notice = "infiniband.mad.mgmtclass==0x21 && infiniband.mad.classversion==2 && infiniband.mad.attributeid==2 && " +

@@ -15,7 +15,8 @@
 void mad_dump_portsamples_result(char *text, int text_size, void *data, int data_size);
 
 enum { AT_CLASS = 1, AT_VERSION = 2, AT_METHOD = 3, AT_STATUS = 4, AT_ATTRIBUTE = 17, AT_KEY = 24, AT_DATA = 64, MAD_SIZE = 256 };
-enum { PERFORMANCE = 0x04, SAMPLES_RESULT = 0x11, CONGESTION = 0x21, CONGESTION_VERSION = 2, TRAP = 5, TRAP_REPRESS = 7 };
+enum { PERFORMANCE = 0x04, SAMPLES_RESULT = 0x11, CONGESTION = 0x21, CONGESTION_VERSION = 2 };
+enum { GET = 1, TRAP = 5, TRAP_REPRESS = 7, GET_RESP = 0x81 };
 enum { GENERAL_QP = 1, TIMEOUT_MS = 20000 };
 
 static const unsigned general_qkey = 0x80010000;
@@ -76,7 +77,14 @@ static int repress(uint64_t key)
 	memcpy(mad + AT_KEY, &key, sizeof(key));
 	mad[AT_METHOD] = TRAP_REPRESS;
 	umad_set_addr(umad, be16toh(umad_get_mad_addr(umad)->lid), GENERAL_QP, 0, general_qkey);
-	return must(umad_send(port, agent, umad, MAD_SIZE, 0, 0), "umad_send");
+	must(umad_send(port, agent, umad, MAD_SIZE, 0, 0), "umad_send");
+
+	/* The reply to a Get behind it shows that the repress has arrived. */
+	mad[AT_METHOD] = GET;
+	must(umad_send(port, agent, umad, MAD_SIZE, TIMEOUT_MS, 0), "umad_send");
+	while (mad[AT_METHOD] != GET_RESP)
+		receive();
+	return 0;
 }
 
 int main(int argc, char **argv)
