@@ -1,6 +1,7 @@
 package exec_test
 
 import (
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -42,9 +43,25 @@ func TestOsmtest(t *testing.T) {
 	wantCount(t, sim.ExecTool("H5", "osmtest -t 1000 -f m"), `TEST "Multicast" PASS`, 1)
 }
 
+// patientIbdiagnet is what ibdiagnet gives its interpreter, but for the time-out. Its
+// own is 100 ms with no flag to change it, which is too short for a busy machine.
+const patientIbdiagnet = `
+set argv0 ibdiagnet
+rename ibis_set_transaction_timeout set_timeout
+proc ibis_set_transaction_timeout {ms} { set_timeout 20000 }
+package require ibdiagnet
+`
+
 func TestIbdiagnet(t *testing.T) {
 	sim, _ := managed(t, 4)
-	out := sim.ExecTool("H1", "ibdiagnet -o "+t.TempDir())
+	cmd := sim.Exec("H1", "ibis", "-c", "1", "-o", t.TempDir())
+	packages, _ := filepath.Glob("/usr/lib/*/ibdiagnet*") // the pattern is valid
+	if packages == nil {
+		peertest.Skip(t, "ibdiagnet is not where Debian installs it")
+	}
+	cmd.Env = append(cmd.Env, "TCLLIBPATH="+filepath.Dir(packages[0]))
+	cmd.Stdin = strings.NewReader(patientIbdiagnet)
+	out := succeed(t, cmd)
 	wantCount(t, out, `(?s)14 nodes \(6 Switches & 8 CA-s\).*-I- Done`, 1)
 	wantCount(t, out, `(?m)(Check|Report) +0 +0 *$`, 6)
 }
@@ -83,10 +100,11 @@ func TestTrapsReachTheManager(t *testing.T) {
 
 func TestTimeoutsAndRetriesAreReal(t *testing.T) {
 	sim := smallFabric(t)
-	sim.Ctl(`Delay "L0" 300ms`)
+	sim.Ctl(`Delay "L0" 50s`)
 	if out, err := sim.TryExec("H0", "smpquery -t 10 -D nodedesc 0,1"); err == nil {
-		t.Errorf("a reply that took 300 ms came within 10 ms: %s", out)
+		t.Errorf("a reply that took 50 s came within 10 ms: %s", out)
 	}
+	sim.Ctl(`Delay "L0" 300ms`)
 	wantCount(t, sim.ExecTool("H0", "smpquery -t 10000 -D nodedesc 0,1"), `\.L0\n`, 1)
 }
 
