@@ -103,29 +103,6 @@ func (c *Call) Alive() bool {
 	return err == nil
 }
 
-// Interrupt ends a call whose thread has a signal to handle or is to stop, as a
-// driver that sleeps would, and reports whether it did.
-func (c *Call) Interrupt() bool {
-	const restart = unix.Errno(512) // ERESTARTSYS: the kernel makes it EINTR, or repeats the call
-	status := ReadFields(fmt.Sprintf("/proc/%d/status", c.Thread))
-	unblocked := ^status.Number("SigBlk", 16)
-	forThread := status.Number("SigPnd", 16)&unblocked != 0
-	forProcess := status.Number("ShdPnd", 16)&unblocked != 0
-	process := int(status.Number("Tgid", 10))
-	isMainThread := process == int(c.Thread)
-	switch {
-	case forThread, forProcess && isMainThread:
-		c.Finish(0, restart)
-	case forProcess:
-		c.Finish(0, unix.EINTR) // another thread may have been chosen for it
-	case !isMainThread && IsStopped(process):
-		c.Finish(0, restart) // the parent hears of a stop only when the last thread has stopped
-	default:
-		return false
-	}
-	return true
-}
-
 // Int returns an argument that is a C int.
 func (c *Call) Int(i int) int { return int(int32(c.Args[i])) }
 

@@ -1,7 +1,6 @@
 package seccomp
 
 import (
-	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -30,10 +29,4 @@ func (f Fields) Text(name string) string {
 func (f Fields) Number(name string, base int) uint64 {
 	n, _ := strconv.ParseUint(f.Text(name), base, 64)
 	return n
-}
-
-// IsStopped reports whether a signal has stopped a process's main thread.
-func IsStopped(pid int) bool {
-	state := ReadFields(fmt.Sprintf("/proc/%d/status", pid)).Text("State")
-	return strings.HasPrefix(state, "T")
 }

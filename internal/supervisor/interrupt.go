@@ -8,13 +8,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// interrupted says that this process has had a SIGINT during Run.
+// interrupted says that SIGINT has ended the command, or kept it from starting.
 var interrupted atomic.Bool
 
-func noteInterrupt(sig os.Signal) {
-	if sig == unix.SIGINT {
-		interrupted.Store(true)
-	}
+// endedBy returns the status of a command that a signal has ended.
+func endedBy(sig unix.Signal) int {
+	interrupted.Store(sig == unix.SIGINT)
+	return signalStatus + int(sig)
 }
 
 // PassOnInterrupt is for a program that has tidied up after Run, and is about to

@@ -10,9 +10,6 @@ import (
 // passOn gives the command, or after it its orphans, a signal that the launcher
 // has got, unless they have got it already.
 func (t *processTree) passOn(sig unix.Signal) {
-	if sig == unix.SIGCONT && t.stoppedBy == 0 {
-		return // the command is running, and may be what continued the launcher
-	}
 	toGroup := t.group.wentToGroup(sig)
 	if t.commandPID != 0 {
 		deliver(t.commandPID, sig, toGroup)
@@ -64,15 +61,12 @@ func (t *processTree) dropUnreported() {
 // sees it. The supervisor sends the signal, and later SIGCONT, so that the two
 // cannot arrive in the wrong order.
 func (t *processTree) noteStop(sig unix.Signal) {
+	if t.stoppedBy != 0 {
+		return // it has run so briefly that the kernel did not tell
+	}
 	t.stoppedBy = sig
 	t.server.suspendLeases()
-	t.control.send(message{kind: commandStopped, number: int(sig)})
-}
-
-func (t *processTree) stopLauncher() {
-	if t.stoppedBy != 0 {
-		t.signalLauncher(t.stoppedBy)
-	}
+	t.tellLauncher(message{kind: commandStopped, number: int(sig)})
 }
 
 func (t *processTree) noteContinue() {
@@ -80,13 +74,25 @@ func (t *processTree) noteContinue() {
 		return
 	}
 	t.stoppedBy = 0
-	t.signalLauncher(unix.SIGCONT)
-	t.control.send(message{kind: commandContinued})
+	if t.stoppedThread != 0 {
+		_ = unix.Tgkill(t.launcher, t.stoppedThread, unix.SIGCONT) // it may have been killed
+		t.stoppedThread = 0
+	}
+	t.tellLauncher(message{kind: commandContinued})
 	t.server.resumeLeases()
 }
 
-func (t *processTree) signalLauncher(sig unix.Signal) {
-	if os.Getppid() == t.launcher {
-		signalProcess(t.launcher, sig)
+func (t *processTree) tellLauncher(m message) {
+	t.unanswered++
+	t.control.send(m)
+}
+
+// noteCaughtUp acts only once the launcher knows the command's present state.
+func (t *processTree) noteCaughtUp(deafThread int) {
+	t.unanswered--
+	if t.unanswered > 0 || t.stoppedBy == 0 || os.Getppid() != t.launcher {
+		return
 	}
+	t.stoppedThread = deafThread
+	signalProcess(t.launcher, t.stoppedBy)
 }

@@ -69,22 +69,18 @@ func Run(o Options) (status int, err error) {
 	defer l.warnings.close()
 
 	if sig := l.awaitReady(); sig != 0 {
-		noteInterrupt(sig)
 		_ = unix.Kill(l.supervisor, unix.SIGKILL) // it is our child, so it exists
 		l.reapSupervisor()
-		return signalStatus + int(sig), nil
+		return endedBy(sig), nil
 	}
 	last, ok := l.relay()
 	l.resume()
 	how := l.reapSupervisor()
-	for len(l.signals) > 0 {
-		noteInterrupt(<-l.signals)
-	}
 	if ok {
 		return l.result(last)
 	}
 	if how.Signaled() && how.Signal() != unix.SIGKILL {
-		return signalStatus + int(how.Signal()), nil // our whole group got it before it was ready
+		return endedBy(how.Signal()), nil // our whole group got it before it was ready
 	}
 	return 0, errors.New("the supervisor has died, and the command with it")
 }
@@ -145,8 +141,7 @@ func (l *launcher) relay() (last message, ok bool) {
 	for {
 		select {
 		case sig := <-l.signals:
-			noteInterrupt(sig)
-			l.control.send(message{kind: signalled, number: int(sig.(unix.Signal))})
+			l.report(sig)
 		case <-stop:
 			stop = nil
 			l.control.send(message{kind: endAll})
@@ -159,6 +154,18 @@ func (l *launcher) relay() (last message, ok bool) {
 	}
 }
 
+func (l *launcher) report(sig os.Signal) {
+	l.control.send(message{kind: signalled, number: int(sig.(unix.Signal))})
+}
+
+// reportAll reports the signals that have come, sig among them if it has been sent.
+func (l *launcher) reportAll(sig unix.Signal) {
+	awaitDelivery(sig)
+	for len(l.signals) > 0 {
+		l.report(<-l.signals)
+	}
+}
+
 func (l *launcher) obey(m message) {
 	switch m.kind {
 	case ready:
@@ -168,11 +175,13 @@ func (l *launcher) obey(m message) {
 		l.warnings.add(m.text)
 	case commandStopped:
 		l.resume()
+		l.reportAll(unix.Signal(m.number)) // or the group's signal would stop us unreported
 		l.resume = restoreDefault(unix.Signal(m.number))
-		l.control.send(message{kind: readyToStop})
+		l.control.send(message{kind: caughtUp, number: deafThread()})
 	case commandContinued:
 		l.resume()
 		l.resume = func() {}
+		l.control.send(message{kind: caughtUp, number: deafThread()})
 	}
 }
 
@@ -180,8 +189,10 @@ func (l *launcher) result(last message) (status int, err error) {
 	switch last.kind {
 	case notStarted:
 		return 0, &exec.Error{Name: l.Command[0], Err: unix.Errno(last.number)}
+	case killed:
+		return endedBy(unix.Signal(last.number)), nil
 	case failed:
-		return last.number, errors.New(last.text)
+		return 0, errors.New(last.text)
 	}
 	return last.number, nil
 }

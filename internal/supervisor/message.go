@@ -13,7 +13,7 @@ type messageKind uint8
 const (
 	startCommand messageKind = iota + 1
 	signalled                // number is a signal that the launcher got
-	readyToStop              // the signal that stopped the command will stop the launcher
+	caughtUp                 // answers commandStopped and commandContinued; number is the deaf thread
 	endAll
 )
 
@@ -24,6 +24,7 @@ const (
 	commandStopped // number is the signal
 	commandContinued
 	exited     // number is the status
+	killed     // number is the signal
 	notStarted // number is an errno
 	failed     // text is the reason
 )

@@ -2,9 +2,11 @@ package supervisor
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
 
@@ -31,8 +33,12 @@ type processTree struct {
 	changes  chan os.Signal // SIGCHLD
 
 	commandPID int         // 0 once it has exited
-	last       message     // for the launcher
+	ended      message     // how it has exited
+	failure    error       // why it could not go on
 	stoppedBy  unix.Signal // 0 unless the command is stopped
+
+	unanswered    int // messages that the launcher has not caught up with
+	stoppedThread int // the launcher's deaf thread while we have stopped it, or 0
 
 	// Once all are to end.
 	ending <-chan time.Time
@@ -50,7 +56,6 @@ func newProcessTree(j job, control *channel) (*processTree, error) {
 		launcher: os.Getppid(),
 		group:    newGroupSignals(),
 		changes:  make(chan os.Signal, 1),
-		last:     message{kind: exited},
 		asked:    map[int]bool{},
 	}
 	signal.Notify(t.changes, unix.SIGCHLD)
@@ -91,7 +96,7 @@ func (t *processTree) wait() message {
 		select {
 		case <-t.changes:
 			if !t.reap() {
-				return t.last
+				return t.result()
 			}
 		case m, ok := <-incoming:
 			if !ok {
@@ -105,8 +110,7 @@ func (t *processTree) wait() message {
 			t.dropUnreported()
 		case err := <-serverFailed:
 			serverFailed = nil
-			t.last.kind = failed
-			t.last.text = err.Error()
+			t.failure = err
 			t.endAll(grace)
 		case <-t.ending:
 			t.endChildren()
@@ -114,12 +118,19 @@ func (t *processTree) wait() message {
 	}
 }
 
+func (t *processTree) result() message {
+	if t.failure != nil {
+		return failure(t.failure)
+	}
+	return t.ended
+}
+
 func (t *processTree) obey(m message) {
 	switch m.kind {
 	case signalled:
 		t.passOn(unix.Signal(m.number))
-	case readyToStop:
-		t.stopLauncher()
+	case caughtUp:
+		t.noteCaughtUp(m.number)
 	case endAll:
 		t.endAll(grace)
 	}
@@ -152,9 +163,9 @@ func (t *processTree) commandChanged(how unix.WaitStatus) {
 		return
 	}
 	t.commandPID = 0
-	t.last.number = how.ExitStatus()
+	t.ended = message{kind: exited, number: how.ExitStatus()}
 	if how.Signaled() {
-		t.last.number = signalStatus + int(how.Signal())
+		t.ended = message{kind: killed, number: int(how.Signal())}
 	}
 	if t.stopLeftovers {
 		t.endAll(grace)
@@ -182,7 +193,7 @@ func (t *processTree) endChildren() {
 			t.asked[pid] = true
 			signalProcess(pid, unix.SIGTERM)
 			// opensm handles SIGCONT too, so a needless one could fail a call of its way out with EINTR.
-			if seccomp.IsStopped(pid) {
+			if isStopped(pid) {
 				signalProcess(pid, unix.SIGCONT)
 			}
 		}
@@ -204,3 +215,8 @@ func children() []int {
 	}
 	return pids
 }
+
+// statusOf takes the ID of a thread, or of a process for its main thread.
+func statusOf(id int) seccomp.Fields { return seccomp.ReadFields(fmt.Sprintf("/proc/%d/status", id)) }
+
+func isStopped(pid int) bool { return strings.HasPrefix(statusOf(pid).Text("State"), "T") }

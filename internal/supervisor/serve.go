@@ -50,6 +50,8 @@ type call struct {
 	triedAt time.Time
 	// metStall says that it was last tried while a reply was overdue.
 	metStall bool
+	// signalSince is since when its process has had a signal that no thread has taken.
+	signalSince time.Time
 	// readEnd is that of the pipe which it waits to read, or nil.
 	readEnd *os.File
 }
@@ -88,9 +90,6 @@ func (s *server) fail(err error) {
 	default:
 	}
 }
-
-// retryInterval is how often parked calls are looked at when nothing happens.
-const retryInterval = 50 * time.Millisecond
 
 // serve answers calls until no process is left under the filter.
 func (s *server) serve() {
@@ -182,36 +181,6 @@ func (c *call) answer() {
 		c.Finish(result, err)
 	}
 	c.stopWaiting()
-}
-
-func (c *call) stopWaiting() {
-	if c.readEnd != nil {
-		c.readEnd.Close()
-	}
-}
-
-// isDue reports whether a parked call is worth another try.
-func (c *call) isDue() bool {
-	if c.metStall && !c.stalled {
-		return true
-	}
-	return time.Since(c.triedAt) >= retryInterval
-}
-
-// retryParked finishes the parked calls that can, or that a signal interrupts.
-func (s *server) retryParked() {
-	parked := s.parked
-	s.parked = nil
-	for _, c := range parked {
-		switch {
-		case !c.isDue():
-			s.parked = append(s.parked, c)
-		case !c.Alive(), c.Interrupt():
-			c.stopWaiting()
-		default:
-			c.answer()
-		}
-	}
 }
 
 // serveWithout answers the calls that need no node until a connection has a reply.

@@ -3,13 +3,13 @@ package supervisor
 import (
 	"os"
 	"os/signal"
+	"runtime"
 	"slices"
+	"sync"
 	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/smad/smad/internal/seccomp"
 )
 
 // signalBacklog is how many signals may wait to be passed on.
@@ -96,67 +96,39 @@ func restoreDefault(sig unix.Signal) (undo func()) {
 	return func() { swapAction(sig, old) }
 }
 
-const (
-	// deliveryTime is how long the runtime may take to hand over a signal.
-	deliveryTime = 30 * time.Millisecond
-	// reportTime is how long the launcher may take to report one.
-	reportTime = 2 * time.Second
-)
-
-// groupSignals tells a signal that was sent to the launcher alone from one sent to
-// its process group, as by the terminal. The supervisor and the command are in
-// that group, so they have then got it too.
-type groupSignals struct {
-	incoming chan os.Signal
-	// unreported counts those that the supervisor has got, and the launcher has
-	// not reported yet.
-	unreported map[unix.Signal]int
-	// overdue fires when the launcher should have reported them all.
-	overdue <-chan time.Time
-}
-
-func newGroupSignals() *groupSignals {
-	g := &groupSignals{incoming: make(chan os.Signal, signalBacklog), unreported: map[unix.Signal]int{}}
-	catch(g.incoming, endingSignals)
-	catch(g.incoming, quietSignals())
-	catch(g.incoming, jobControlSignals)
-	return g
-}
-
-func (g *groupSignals) note(sig os.Signal) {
-	g.unreported[sig.(unix.Signal)]++
-	g.overdue = time.After(reportTime)
-}
-
-// forget drops the signals that have come so far.
-func (g *groupSignals) forget() {
-	for len(g.incoming) > 0 {
-		<-g.incoming
+// awaitDelivery returns when a caught signal that this process has been sent is in
+// its channels, however busy the machine is. It misses only one that a thread has
+// just taken from the kernel, and has not yet begun to handle.
+func awaitDelivery(sig unix.Signal) {
+	const patience = 2 * time.Second // for one that every thread blocks
+	began := time.Now()
+	for isPending(sig) && time.Since(began) < patience {
+		time.Sleep(time.Millisecond)
 	}
-	clear(g.unreported)
-}
-
-// wentToGroup reports whether the supervisor too has got a signal that the
-// launcher reports. The kernel signals a group's newest members first.
-func (g *groupSignals) wentToGroup(sig unix.Signal) bool {
-	for g.unreported[sig] == 0 {
-		pending := isPending(sig)
-		select {
-		case got := <-g.incoming:
-			g.note(got)
-		case <-time.After(deliveryTime):
-			if !pending && len(g.incoming) == 0 {
-				return false
-			}
-		}
-	}
-	g.unreported[sig]--
-	return true
+	// Stop waits until the runtime has handed over every signal that it holds.
+	spare := make(chan os.Signal, 1)
+	signal.Notify(spare, unix.SIGCONT)
+	signal.Stop(spare)
 }
 
 // isPending reports whether a signal waits for one of this process's threads to take it.
 func isPending(sig unix.Signal) bool {
-	status := seccomp.ReadFields("/proc/self/status")
-	waiting := status.Number("ShdPnd", 16) &^ status.Number("SigBlk", 16)
+	waiting := statusOf(os.Getpid()).Number("ShdPnd", 16)
 	return waiting&(1<<(sig-1)) != 0
 }
+
+// deafThread returns the ID of a thread that blocks SIGCONT. One that is sent to that
+// thread continues the launcher, but is not caught. So the supervisor's own does not
+// come back to it, to continue a command that has stopped again.
+var deafThread = sync.OnceValue(func() int {
+	id := make(chan int)
+	go func() {
+		runtime.LockOSThread()
+		var blocked unix.Sigset_t
+		blocked.Val[0] = 1 << (unix.SIGCONT - 1)
+		_ = unix.PthreadSigmask(unix.SIG_BLOCK, &blocked, nil) // cannot fail with these arguments
+		id <- unix.Gettid()
+		select {}
+	}()
+	return <-id
+})

@@ -88,7 +88,7 @@ func TestHelperCountsSignals(*testing.T) {
 		return
 	}
 	signals := make(chan os.Signal, 64)
-	signal.Notify(signals, unix.SIGINT, unix.SIGHUP, unix.SIGALRM, unix.SIGWINCH, unix.SIGUSR2, unix.SIGTERM)
+	signal.Notify(signals, unix.SIGINT, unix.SIGHUP, unix.SIGALRM, unix.SIGWINCH, unix.SIGCONT, unix.SIGUSR2, unix.SIGTERM)
 	fmt.Println("counting")
 	for sig := range signals {
 		fmt.Println("got", unix.SignalName(sig.(unix.Signal)))
@@ -122,7 +122,7 @@ func TestEachSignalArrivesOnce(t *testing.T) {
 		}
 		term.typeText(t, controlC)
 		wantOneMore(unix.SIGINT)
-		for _, sig := range []unix.Signal{unix.SIGINT, unix.SIGHUP, unix.SIGALRM, unix.SIGWINCH} {
+		for _, sig := range []unix.Signal{unix.SIGINT, unix.SIGHUP, unix.SIGALRM, unix.SIGWINCH, unix.SIGCONT} {
 			peertest.Must(t, unix.Kill(smad, sig))
 			wantOneMore(sig)
 			peertest.Must(t, unix.Kill(-smad, sig))
@@ -172,15 +172,38 @@ func TestStopAndContinueByKill(t *testing.T) {
 		p := peertest.Start(t, cmd)
 		smad := p.Cmd.Process.Pid
 		commandPID := printedPID(t, p, "command")
-		for _, target := range []int{smad, commandPID, -smad} {
+		for _, target := range []int{smad, commandPID, -smad, smad} {
 			peertest.Must(t, unix.Kill(target, unix.SIGTSTP))
 			peertest.Eventually(t, "both to stop", func() bool { return processState(smad) == "T" && processState(commandPID) == "T" })
 			peertest.Must(t, unix.Kill(target, unix.SIGCONT))
 			peertest.Eventually(t, "both to continue", func() bool { return processState(smad) == "S" && processState(commandPID) == "S" })
+			peertest.Eventually(t, "smad to pass SIGTSTP on again", func() bool { return catches(smad, unix.SIGTSTP) })
 		}
 		fmt.Fprintln(input, "on")
 		wantStatus(t, p, 0)
 		wantCount(t, p.Output(), "read on", 1)
+	})
+}
+
+func catches(pid int, sig unix.Signal) bool {
+	caught := seccomp.ReadFields(fmt.Sprintf("/proc/%d/status", pid)).Number("SigCgt", 16)
+	return caught&(1<<(sig-1)) != 0
+}
+
+// The SIGCONT by which smad exec follows its command must not come back to that.
+func TestACommandThatStopsAgainAtOnceStaysStopped(t *testing.T) {
+	const stops = 20
+	eachWay(t, func(t *testing.T, command func(string) *exec.Cmd) {
+		p := peertest.Start(t, command(fmt.Sprintf(`echo command $$; for i in $(seq %d); do env echo stopping; kill -STOP $$; done`, stops)))
+		smad := p.Cmd.Process.Pid
+		commandPID := printedPID(t, p, "command")
+		for i := 1; i <= stops; i++ {
+			p.WaitForCount(p.Output, "stopping", i)
+			peertest.Eventually(t, "both to stop", func() bool { return processState(smad) == "T" && processState(commandPID) == "T" })
+			wantCount(t, p.Output(), "stopping", i)
+			peertest.Must(t, unix.Kill(commandPID, unix.SIGCONT))
+		}
+		wantStatus(t, p, 0)
 	})
 }
 
