@@ -150,7 +150,12 @@ function outsideLargestPart(nodes: Node[]): Node[] {
   for (const first of left) {
     const part = [first];
     left.delete(first);
-    for (const node of part) part.push(...node.neighbors.filter((n) => left.delete(n)));
+    for (const node of part) {
+      for (const link of node.links) {
+        const neighbor = link.farFrom(node).node;
+        if (left.delete(neighbor)) part.push(neighbor);
+      }
+    }
     parts.push(part);
   }
   const hasUplink = (node: Node) => node.data.ports.some((p) => p.uplink);
