@@ -84,7 +84,7 @@ func (c *chip) setCredits(n attrs.PortNum, vls attrs.VLs) {
 	)
 	credits := c.portField(n, "RxCreditVL")
 	credits.Index(attrs.ManagementVL).Set(forVL15)
-	inUse := 1 << (vls - attrs.VLs1)
+	inUse := vls.Count()
 	for vl := range dataVLs {
 		share := 0
 		if vl < inUse {
