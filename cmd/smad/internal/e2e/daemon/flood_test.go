@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"testing"
 
@@ -114,6 +115,8 @@ func BenchmarkDaemonTenMillionSMPs(b *testing.B) {
 		warmUp   = 100_000
 		measured = 10_000_000
 	)
+	// On one processor, as in smad-embedded, the chip's interrupts wake no second thread.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	f := &flood{
 		driver:  newDriver(b),
 		serving: make(chan *daemon.Daemon, 1),
