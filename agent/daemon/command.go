@@ -55,10 +55,16 @@ func (t controlTarget) Command(ctx context.Context, args []string, out io.Writer
 		return errors.New("want a command; help lists them")
 	}
 	t.pages.makeRoomForClient()
-	switch strings.ToLower(args[0]) {
-	case "help", "?":
+	name := strings.ToLower(args[0])
+	if name == "help" || name == "?" {
 		_, err := fmt.Fprintln(out, ctl.DaemonHelp)
 		return err
+	}
+	// A command would wait for as long as a start does, which may be for ever.
+	if err := t.inspect(func() {}); err != nil {
+		return err
+	}
+	switch name {
 	case "status", "watch": // alone, they do not come here
 		return fmt.Errorf("%s takes no arguments", args[0])
 	case "port":

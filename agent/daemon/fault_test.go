@@ -144,8 +144,10 @@ func TestASlowStartIsReportedAndCanBeStopped(t *testing.T) {
 	}
 	r.launch()
 	r.waitLog(`still starting.*acmeSection\).Open`)
-	_, err := r.tryCtl("status")
-	wantError(t, err, "still starting")
+	for _, command := range []string{"status", "port 1 disable", "describe x", "reload"} {
+		_, err := r.tryCtl(command)
+		wantError(t, err, "still starting")
+	}
 	r.stop()
 	peertest.Must(t, r.wait())
 }
