@@ -56,10 +56,16 @@ func (pages programPages) releaseStartupMemory() {
 	}
 }
 
-// makeRoomForClient gives back the last client's garbage, and the tables that the
-// collector reads. It leaves the code alone, in which a debugger may have set breakpoints by now.
+// makeRoomForClient gives back the last client's garbage. The collector reads many
+// of the program's tables, so those go before it and after it.
 func (pages programPages) makeRoomForClient() {
+	pages.releaseTables()
 	releaseGarbage()
+	pages.releaseTables()
+}
+
+// releaseTables leaves the code alone, in which a debugger may have set breakpoints by now.
+func (pages programPages) releaseTables() {
 	for _, m := range pages {
 		if !m.isCode {
 			advise(m, unix.MADV_DONTNEED)
