@@ -123,6 +123,5 @@ func installFilter() (seccomp.Listener, error) {
 	if errno != 0 {
 		return noListener, os.NewSyscallError("seccomp", errno)
 	}
-	_ = unix.IoctlSetInt(int(fd), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP) // only faster, and new in Linux 6.6
 	return seccomp.Listener(fd), nil
 }

@@ -39,17 +39,15 @@ func (g *groupSignals) note(sig os.Signal) {
 	g.overdue = time.After(reportTime)
 }
 
-// forget drops the signals that have come so far.
+// forget drops the signals that have been sent so far.
 func (g *groupSignals) forget() {
-	for len(g.incoming) > 0 {
-		<-g.incoming
-	}
+	g.catchUp()
 	clear(g.unreported)
 }
 
-// catchUp notes the signals that have come, sig among them if it has been sent.
-func (g *groupSignals) catchUp(sig unix.Signal) {
-	awaitDelivery(sig)
+// catchUp notes the signals that have been sent so far.
+func (g *groupSignals) catchUp() {
+	awaitDelivery()
 	for len(g.incoming) > 0 {
 		g.note(<-g.incoming)
 	}
@@ -58,10 +56,10 @@ func (g *groupSignals) catchUp(sig unix.Signal) {
 // wentToGroup reports whether the supervisor too has got a signal that the
 // launcher reports. The kernel signals a group's newest members first.
 func (g *groupSignals) wentToGroup(sig unix.Signal) bool {
-	g.catchUp(sig)
+	g.catchUp()
 	if g.unreported[sig] == 0 {
 		time.Sleep(deliveryTime)
-		g.catchUp(sig)
+		g.catchUp()
 	}
 	if g.unreported[sig] == 0 {
 		return false

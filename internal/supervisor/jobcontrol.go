@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -12,7 +13,7 @@ import (
 func (t *processTree) passOn(sig unix.Signal) {
 	toGroup := t.group.wentToGroup(sig)
 	if t.commandPID != 0 {
-		deliver(t.commandPID, sig, toGroup)
+		deliver(t.commandPID, sig, toGroup && !t.mayHaveMissed(sig))
 		return
 	}
 	if sig == unix.SIGINT || sig == unix.SIGTERM {
@@ -29,6 +30,18 @@ func (t *processTree) passOn(sig unix.Signal) {
 	for _, pid := range children() {
 		deliver(pid, sig, toGroup)
 	}
+}
+
+// mayHaveMissed reports whether a signal for the group may be from before the fork:
+// a thread of ours can have been slow to handle it. If the signal would have ended
+// the command, passing it on does no harm.
+func (t *processTree) mayHaveMissed(sig unix.Signal) bool {
+	const slowest = 250 * time.Millisecond
+	if time.Since(t.startedAt) > slowest || !slices.Contains(endingSignals, sig) {
+		return false
+	}
+	caught := statusOf(t.commandPID).Number("SigCgt", 16)
+	return caught&(1<<(sig-1)) == 0
 }
 
 // deliver signals a process. toGroup says that our process group has had the signal.

@@ -137,19 +137,25 @@ func (l *launcher) awaitReady() unix.Signal {
 
 // relay returns the supervisor's last message, or false if it has died.
 func (l *launcher) relay() (last message, ok bool) {
-	stop := l.Stop
+	m, ok := <-l.control.incoming // no signal may be reported before the command is started
+	for ok && !m.kind.isLast() {
+		l.obey(m)
+		m, ok = l.awaitMessage()
+	}
+	return m, ok
+}
+
+// awaitMessage reports signals until the supervisor says something.
+func (l *launcher) awaitMessage() (message, bool) {
 	for {
 		select {
 		case sig := <-l.signals:
 			l.report(sig)
-		case <-stop:
-			stop = nil
+		case <-l.Stop:
+			l.Stop = nil
 			l.control.send(message{kind: endAll})
 		case m, ok := <-l.control.incoming:
-			if !ok || m.kind.isLast() {
-				return m, ok
-			}
-			l.obey(m)
+			return m, ok
 		}
 	}
 }
@@ -158,9 +164,9 @@ func (l *launcher) report(sig os.Signal) {
 	l.control.send(message{kind: signalled, number: int(sig.(unix.Signal))})
 }
 
-// reportAll reports the signals that have come, sig among them if it has been sent.
-func (l *launcher) reportAll(sig unix.Signal) {
-	awaitDelivery(sig)
+// reportAll reports the signals that have been sent so far.
+func (l *launcher) reportAll() {
+	awaitDelivery()
 	for len(l.signals) > 0 {
 		l.report(<-l.signals)
 	}
@@ -175,7 +181,7 @@ func (l *launcher) obey(m message) {
 		l.warnings.add(m.text)
 	case commandStopped:
 		l.resume()
-		l.reportAll(unix.Signal(m.number)) // or the group's signal would stop us unreported
+		l.reportAll() // or the group's signal would stop us unreported
 		l.resume = restoreDefault(unix.Signal(m.number))
 		l.control.send(message{kind: caughtUp, number: deafThread()})
 	case commandContinued:

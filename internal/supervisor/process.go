@@ -32,7 +32,8 @@ type processTree struct {
 	group    *groupSignals
 	changes  chan os.Signal // SIGCHLD
 
-	commandPID int         // 0 once it has exited
+	commandPID int // 0 once it has exited
+	startedAt  time.Time
 	ended      message     // how it has exited
 	failure    error       // why it could not go on
 	stoppedBy  unix.Signal // 0 unless the command is stopped
@@ -64,8 +65,6 @@ func newProcessTree(j job, control *channel) (*processTree, error) {
 
 // start starts the command.
 func (t *processTree) start(thread *filteredThread) error {
-	// A signal that the group has got so far has missed the command.
-	t.group.forget()
 	home := t.server.home.conn
 	if home.OmniPath && home.ManagerDir != "" {
 		args := append([]string{mountHelperName, home.ManagerDir, t.path}, t.command...)
@@ -85,6 +84,7 @@ func (t *processTree) spawn(thread *filteredThread, path string, args []string, 
 	thread.do(func() {
 		t.commandPID, err = syscall.ForkExec(path, args, &syscall.ProcAttr{Env: os.Environ(), Files: standardFiles, Sys: &sys})
 	})
+	t.startedAt = time.Now()
 	return err
 }
 

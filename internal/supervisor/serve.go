@@ -91,8 +91,9 @@ func (s *server) fail(err error) {
 	}
 }
 
-// serve answers calls until no process is left under the filter.
-func (s *server) serve() {
+// serve answers calls until no process is left under the filter. It calls begin
+// before it answers any.
+func (s *server) serve(begin func()) {
 	defer close(s.done)
 	var slice timeslice.Slice
 	var next *call
@@ -104,6 +105,7 @@ func (s *server) serve() {
 		case next != nil:
 			next = s.answerOrLease(next)
 		case listenerEvents&unix.POLLIN != 0:
+			begin()
 			next = s.answerOrLease(s.receive())
 		case listenerEvents&unix.POLLHUP != 0:
 			s.disconnectAll()

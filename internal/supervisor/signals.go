@@ -96,13 +96,13 @@ func restoreDefault(sig unix.Signal) (undo func()) {
 	return func() { swapAction(sig, old) }
 }
 
-// awaitDelivery returns when a caught signal that this process has been sent is in
-// its channels, however busy the machine is. It misses only one that a thread has
+// awaitDelivery returns when the signals that this process has been sent are in
+// their channels, however busy the machine is. It misses only one that a thread has
 // just taken from the kernel, and has not yet begun to handle.
-func awaitDelivery(sig unix.Signal) {
+func awaitDelivery() {
 	const patience = 2 * time.Second // for one that every thread blocks
 	began := time.Now()
-	for isPending(sig) && time.Since(began) < patience {
+	for anyPending() && time.Since(began) < patience {
 		time.Sleep(time.Millisecond)
 	}
 	// Stop waits until the runtime has handed over every signal that it holds.
@@ -111,11 +111,8 @@ func awaitDelivery(sig unix.Signal) {
 	signal.Stop(spare)
 }
 
-// isPending reports whether a signal waits for one of this process's threads to take it.
-func isPending(sig unix.Signal) bool {
-	waiting := statusOf(os.Getpid()).Number("ShdPnd", 16)
-	return waiting&(1<<(sig-1)) != 0
-}
+// anyPending reports whether a signal waits for one of this process's threads to take it.
+func anyPending() bool { return statusOf(os.Getpid()).Number("ShdPnd", 16) != 0 }
 
 // deafThread returns the ID of a thread that blocks SIGCONT. One that is sent to that
 // thread continues the launcher, but is not caught. So the supervisor's own does not

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 
@@ -42,7 +43,10 @@ func runJob(j job, control *channel) message {
 	}
 	s.listener = thread.listener
 	processes.server = s
-	go s.serve()
+	// A signal for the group before the fork misses the command, and must be passed
+	// on. One just after it then comes twice, but before the command has got anywhere.
+	noteForked := sync.OnceFunc(processes.group.forget)
+	go s.serve(noteForked)
 
 	control.send(message{kind: ready})
 	if m := <-control.incoming; m.kind != startCommand {
@@ -52,6 +56,7 @@ func runJob(j job, control *channel) message {
 		errno, _ := errors.AsType[syscall.Errno](err)
 		return message{kind: notStarted, number: int(errno)}
 	}
+	noteForked()
 	last := processes.wait()
 	thread.end()
 	if !processes.nested {

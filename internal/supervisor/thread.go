@@ -21,7 +21,12 @@ func newFilteredThread() (*filteredThread, error) {
 	t := &filteredThread{work: make(chan func())}
 	installed := make(chan error)
 	go t.run(installed)
-	return t, <-installed
+	if err := <-installed; err != nil {
+		return t, err
+	}
+	// The thread itself must make no such call before the listener is served.
+	_ = unix.IoctlSetInt(int(t.listener), unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP) // only faster, and new in Linux 6.6
+	return t, nil
 }
 
 // run leaves its thread locked, so that the runtime ends it.

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -63,6 +64,18 @@ func TestCommandInheritsItsDescriptorsAndNoOthers(t *testing.T) {
 	if got := succeed(t, sim.Command("sh", "-c", script, text, peertest.Smad(t), "exec")); got != alone {
 		t.Errorf("under smad exec the output is %q, and otherwise %q", got, alone)
 	}
+}
+
+// The supervisor's own descriptors then lie in the range whose calls it stops.
+func TestManyInheritedDescriptors(t *testing.T) {
+	const inherited = 965
+	null, err := os.Open(os.DevNull)
+	peertest.Must(t, err)
+	defer null.Close()
+	cmd := smallFabric(t).Exec("H0", "smpquery", "-t", "20000", "-D", "nodedesc", "0,1")
+	cmd.ExtraFiles = slices.Repeat([]*os.File{null}, inherited)
+	cmd.Env = append(cmd.Env, "GOMAXPROCS=1")
+	wantCount(t, succeed(t, cmd), `\.L0\n`, 1)
 }
 
 func TestSaysWhenSeccompIsForbidden(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -31,6 +32,12 @@ func TestMain(m *testing.M) {
 	if isClient() {
 		m.Run()
 		return
+	}
+	// Under nohup, or a shell's &, the tests' processes would inherit these as ignored.
+	for _, sig := range []os.Signal{unix.SIGHUP, unix.SIGINT} {
+		if signal.Ignored(sig) {
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
 	}
 	peertest.Main(m)
 }

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -299,4 +300,20 @@ func TestAKilledOmniPathBenchLeavesNoFolder(t *testing.T) {
 	}
 	peertest.Must(t, unix.Kill(-p.Cmd.Process.Pid, unix.SIGKILL))
 	peertest.Eventually(t, "the folder to go", func() bool { return len(scratchFolders(cmd.Dir)) == 0 })
+}
+
+// The signal comes at all stages of the start, which takes some 15 ms.
+func TestASignalDuringTheStartIsNotLost(t *testing.T) {
+	const runs = 60
+	const step = 400 * time.Microsecond
+	sim := smallFabric(t)
+	for i := range runs {
+		p := peertest.Start(t, sim.Exec("H0", "sleep", "600"))
+		time.Sleep(time.Duration(i) * step)
+		peertest.Must(t, unix.Kill(-p.Cmd.Process.Pid, unix.SIGTERM))
+		const diedOfIt = -1
+		if status := exitStatus(t, p); status != 128+int(unix.SIGTERM) && status != diedOfIt {
+			t.Errorf("status %d after:\n%s", status, p.Output())
+		}
+	}
 }
