@@ -27,7 +27,7 @@ func (t controlTarget) Inspect(node string, fn func(hw.Device)) error {
 	if node != nodeName {
 		return fmt.Errorf("a daemon has one node, %q", nodeName)
 	}
-	t.pages.makeRoomForClient()
+	releaseGarbage() // the last client's
 	return t.inspect(func() { fn(t.setup.Device) })
 }
 
@@ -54,7 +54,7 @@ func (t controlTarget) Command(ctx context.Context, args []string, out io.Writer
 	if len(args) == 0 {
 		return errors.New("want a command; help lists them")
 	}
-	t.pages.makeRoomForClient()
+	releaseGarbage() // the last client's
 	name := strings.ToLower(args[0])
 	if name == "help" || name == "?" {
 		_, err := fmt.Fprintln(out, ctl.DaemonHelp)

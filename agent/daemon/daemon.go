@@ -36,7 +36,6 @@ type Daemon struct {
 	served  chan struct{} // closed when the agent has stopped, or failed to start
 
 	// These are set before the agent's loop starts.
-	pages   programPages
 	started *config
 	setup   *Setup
 	manager *systemd.Manager
@@ -78,8 +77,6 @@ func (d *Daemon) run(ctx context.Context) error {
 
 // startAndServe is the goroutine that calls the sections and the device.
 func (d *Daemon) startAndServe(ctx context.Context) (err error) {
-	d.pages = findProgramPages()
-	d.pages.divide()
 	d.started, err = d.program.load(ctx, d.options, forStart)
 	if err != nil {
 		return err
@@ -115,7 +112,7 @@ func (d *Daemon) serve(ctx context.Context, helpers *sync.WaitGroup) (err error)
 	if err := d.listenForCommands(ctx, helpers); err != nil {
 		return err
 	}
-	d.pages.releaseStartupMemory()
+	releaseStartupMemory()
 	slow := time.AfterFunc(d.started.hangAfter.Duration, func() { d.log.Warn("still starting", "call", stuckCall()) })
 	transport, err := d.openDevice()
 	slow.Stop()
@@ -134,7 +131,7 @@ func (d *Daemon) serve(ctx context.Context, helpers *sync.WaitGroup) (err error)
 	for _, routine := range d.setup.routines {
 		helpers.Go(func() { routine(ctx, d) })
 	}
-	d.pages.releaseStartupMemory()
+	releaseStartupMemory()
 
 	err = d.agent.Serve(ctx, transport, d.loop.calls)
 	d.manager.Notify("STOPPING=1")
@@ -160,7 +157,7 @@ func (d *Daemon) openDevice() (hw.Transport, error) {
 		return nil, err
 	}
 	d.manager.ForgetUnused()
-	d.pages.releaseStartupMemory()
+	releaseStartupMemory()
 
 	var err error
 	d.agent, err = agent.New(d.setup.Device, agent.Options{

@@ -28,7 +28,7 @@ func (d *Daemon) listenForScrapes(ctx context.Context, helpers *sync.WaitGroup) 
 	process := prom.NewProcess()
 	helpers.Go(func() {
 		prom.Serve(listener, func(page *prom.Page) {
-			d.pages.makeRoomForClient()
+			releaseGarbage() // the last scrape's
 			process.AddTo(page)
 			d.collect(ctx, page)
 		})

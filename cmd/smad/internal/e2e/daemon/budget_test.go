@@ -240,8 +240,9 @@ func BenchmarkEmbedded(b *testing.B) {
 
 func measureEmbedded(b *testing.B, binary string, ports int) {
 	const (
-		residentBudget = 8
-		looks          = 50
+		residentBudget  = 8
+		anonymousBudget = 4
+		looks           = 50
 	)
 	bench := peertest.StartSim(b, oneSwitch(ports), "--external=L0=L0")
 	r := rig{Sim: bench}
@@ -257,6 +258,6 @@ func measureEmbedded(b *testing.B, binary string, ports int) {
 		bench.Ctl("--socket", "L0/ctl.sock", "status")
 		scrape(b, daemon)
 	}
-	report(b, daemon.Memory("VmHWM")/megabyte, residentBudget, "MB-peak-watched")
-	b.ReportMetric(daemon.Memory("RssAnon")/megabyte, "MB-anonymous")
+	b.ReportMetric(daemon.Memory("VmHWM")/megabyte, "MB-peak-watched")
+	report(b, daemon.Memory("RssAnon")/megabyte, anonymousBudget, "MB-anonymous")
 }
