@@ -13,6 +13,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/timerfd.h>
 #include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
@@ -106,6 +107,8 @@ struct smad_server {
 	const struct smad_device *device;
 	struct sockaddr_un address;
 	int epoll;
+	int retry_timer;
+	bool starved; /* there was no descriptor for the last connection */
 	int listener;
 	int daemon; /* the connection, or -1 */
 	bool greeted;
@@ -669,6 +672,24 @@ static void serve_daemon(struct smad_server *s)
 	}
 }
 
+/* A listener that cannot accept stays readable, so a timer takes its place meanwhile. */
+static void set_starved(struct smad_server *s, bool starved)
+{
+	enum { RETRY_NS = 100 * 1000 * 1000 };
+	struct epoll_event watch = { .events = EPOLLIN };
+	struct itimerspec retry = { 0 };
+
+	if (!starved && !s->starved)
+		return;
+	s->starved = starved;
+	if (starved) {
+		watch.events = 0;
+		retry.it_value.tv_nsec = RETRY_NS;
+	}
+	epoll_ctl(s->epoll, EPOLL_CTL_MOD, s->listener, &watch);
+	timerfd_settime(s->retry_timer, 0, &retry, NULL);
+}
+
 /* Takes a new connection, unless a daemon is being served. */
 static void accept_daemon(struct smad_server *s)
 {
@@ -676,6 +697,7 @@ static void accept_daemon(struct smad_server *s)
 	socklen_t size = sizeof(s->buffer_size);
 	int fd = accept4(s->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
+	set_starved(s, fd < 0 && errno != EAGAIN);
 	if (fd < 0)
 		return;
 	if (s->greeted) {
@@ -804,6 +826,9 @@ static int start_listening(struct smad_server *s)
 	s->epoll = epoll_create1(EPOLL_CLOEXEC);
 	if (s->epoll < 0)
 		return -1;
+	s->retry_timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	if (s->retry_timer < 0 || epoll_ctl(s->epoll, EPOLL_CTL_ADD, s->retry_timer, &watch) < 0)
+		return -1;
 	s->listener = new_socket();
 	if (s->listener < 0 || epoll_ctl(s->epoll, EPOLL_CTL_ADD, s->listener, &watch) < 0)
 		return -1;
@@ -822,6 +847,8 @@ static void destroy(struct smad_server *s)
 	hang_up(s);
 	if (s->listener >= 0)
 		close(s->listener);
+	if (s->retry_timer >= 0)
+		close(s->retry_timer);
 	if (s->epoll >= 0)
 		close(s->epoll);
 	free(s);
@@ -846,6 +873,7 @@ struct smad_server *smad_listen(const char *path, const struct smad_device *devi
 	s->device = device;
 	s->address.sun_family = AF_UNIX;
 	strcpy(s->address.sun_path, path);
+	s->retry_timer = -1;
 	s->listener = -1;
 	s->daemon = -1;
 	begin_session(s);
