@@ -1,6 +1,7 @@
 package daemon_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -82,4 +83,22 @@ func TestReload(t *testing.T) {
 	peertest.WantText(t, r.scrape(), `acme_fans{bus="i2c"} 3`)
 	r.request(getNodeInfo())
 	r.waitLog(`"level":"DEBUG","msg":"answered Get\(NodeInfo\)`)
+}
+
+// brokenLamp is a section whose hardware fails at a reload.
+type brokenLamp struct{}
+
+func (*brokenLamp) Open(*daemon.Setup) error { return nil }
+
+func (*brokenLamp) Reload(daemon.Section) ([]string, error) { return nil, errors.New("no answer") }
+
+func TestAReloadThatFailsHalfwaySaysWhatChanged(t *testing.T) {
+	r := newRig(t)
+	r.others = []daemon.BackEnd{{Name: "lamp", TransportOnly: true, New: func() daemon.Section { return &brokenLamp{} }}}
+	r.configure("[acme]\nfans = 1\n[lamp]")
+	r.start()
+	r.configure("[acme]\nfans = 2\n[lamp]")
+	_, err := r.tryCtl("reload")
+	wantError(t, err, "[lamp]: no answer", "only these keys have their new values: acme.fans")
+	peertest.WantText(t, r.scrape(), `acme_fans{bus="i2c"} 2`)
 }

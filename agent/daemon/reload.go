@@ -2,20 +2,27 @@ package daemon
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 )
 
+var errPartlyReloaded = errors.New("only these keys have their new values")
+
 // Reload reads the configuration again, and puts in force what can change while
 // the daemon runs. It returns the keys and files whose change needs a restart.
-// If the new configuration is wrong, all of the old one stays.
+// If the new configuration is wrong, all of the old one stays. If it is right
+// and a section still fails to take it, the error names what others have taken.
 func (d *Daemon) Reload(ctx context.Context) (needRestart []string, err error) {
 	d.reloading.Lock()
 	defer d.reloading.Unlock()
 	needRestart, err = d.reload(ctx)
 	switch {
+	case errors.Is(err, errPartlyReloaded):
+		d.log.Error("the reload failed", "err", err)
+		return nil, err
 	case err != nil:
 		d.log.Error("the configuration stays as it was", "err", err)
 		return nil, fmt.Errorf("the configuration stays as it was: %w", err)
@@ -58,6 +65,9 @@ func (d *Daemon) reloadSections(next *config) (taken []string, err error) {
 			continue
 		}
 		keys, err := reloader.Reload(successor)
+		if err != nil && len(taken) > 0 {
+			return nil, fmt.Errorf("[%s]: %w; %w: %s", running.name, err, errPartlyReloaded, strings.Join(taken, ", "))
+		}
 		if err != nil {
 			return nil, fmt.Errorf("[%s]: %w", running.name, err)
 		}

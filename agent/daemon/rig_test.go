@@ -99,6 +99,7 @@ type rig struct {
 	queues  *queues
 	onOpen  func(*daemon.Setup) error
 	options daemon.Options
+	others  []daemon.BackEnd // after [acme]
 
 	daemon *daemon.Daemon
 	stop   context.CancelFunc
@@ -149,7 +150,8 @@ func (r *rig) program(serving chan<- *daemon.Daemon) daemon.Program {
 		return r.onOpen(s)
 	}
 	section := func() daemon.Section { return &acmeSection{Bus: "i2c", open: open} }
-	return daemon.Program{Name: "acmed", BackEnds: []daemon.BackEnd{{Name: "acme", New: section}}}
+	backEnds := append([]daemon.BackEnd{{Name: "acme", New: section}}, r.others...)
+	return daemon.Program{Name: "acmed", BackEnds: backEnds}
 }
 
 // launch runs the daemon, and returns a channel that receives once it serves.
