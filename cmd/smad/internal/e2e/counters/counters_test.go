@@ -220,7 +220,10 @@ func (f *fabric) readAndClearEverything() {
 
 // startPerfMgr runs opensm's performance manager until it has logged a new error.
 func (f *fabric) startPerfMgr() *peertest.OpenSM {
-	sm := f.OpenSM("H0", "transaction_timeout 500\nperfmgr TRUE\nperfmgr_sweep_time_s 1\nperfmgr_log_errors TRUE\nperfmgr_ignore_cas FALSE").WaitUp()
+	// A later sweep would drop a dead node before perfmgr had asked it.
+	const oneSweep = "sweep_interval 0\nsweep_on_trap FALSE\n"
+	const perfMgr = "perfmgr TRUE\nperfmgr_sweep_time_s 1\nperfmgr_log_errors TRUE\nperfmgr_ignore_cas FALSE\n"
+	sm := f.OpenSM("H0", oneSweep+perfMgr+"transaction_timeout 500").WaitUp()
 	f.console("PerformanceSet S[1] PortCounters.PortRcvRemotePhysicalErrors=77", "PerformanceSet H2[1] PortCounters.VL15Dropped=5")
 	sm.WaitLog(`PortRcvRemotePhysicalErrors : 77 : node "S" \(NodeGUID: \w+\) : port 1 `, 1)
 	sm.WaitLog(`VL15Dropped : 5 : node "H2" `, 1)
