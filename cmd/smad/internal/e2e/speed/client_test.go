@@ -24,11 +24,27 @@ func timeAll(b *testing.B, commands ...*exec.Cmd) float64 {
 const localPort = "0"
 
 // BenchmarkClients times smad's discovery and snapshot beside the stock tools, on
-// one bench and by the same way in.
+// one bench and by the same way in. opensm sets MulticastFDBTop only in its second
+// sweep. Until then all of each multicast table counts, and a snapshot must read it.
 func BenchmarkClients(b *testing.B) {
+	b.Run("one-sweep", func(b *testing.B) {
+		s := smad(b, fatTree(b, 24, 3))
+		peertest.Must(b, s.OpenSM("H0", "force_log_flush FALSE", "--once").Wait())
+		compareClients(b, s)
+	})
+	b.Run("two-sweeps", func(b *testing.B) {
+		s := smad(b, fatTree(b, 24, 3))
+		sm := s.OpenSM("H0", "sweep_interval 0").WaitUp()
+		sm.Signal(syscall.SIGHUP)
+		sm.WaitLog("SUBNET UP", 2)
+		sm.Signal(syscall.SIGTERM)
+		peertest.Must(b, sm.Wait())
+		compareClients(b, s)
+	})
+}
+
+func compareClients(b *testing.B, s *peertest.Sim) {
 	const rounds = 3
-	s := smad(b, fatTree(b, 24, 3))
-	peertest.Must(b, s.OpenSM("H0", "force_log_flush FALSE", "--once").Wait())
 	type way struct {
 		ours  func(args ...string) *exec.Cmd
 		stock func(tool string) *exec.Cmd
