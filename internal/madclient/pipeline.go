@@ -11,6 +11,7 @@ type Pipeline[T any] struct {
 	client   *Client
 	endings  chan ending[T]
 	inFlight int
+	unsent   int
 }
 
 type ending[T any] struct {
@@ -29,17 +30,30 @@ func (p *Pipeline[T]) IsEmpty() bool { return p.inFlight == 0 }
 // IsFull reports whether Next must come before another Add.
 func (p *Pipeline[T]) IsFull() bool { return p.inFlight == cap(p.endings) }
 
-// Add starts a request. It leaves when Next has to wait, so that the requests
-// which follow a run of replies leave together.
+// batchSize is the most requests that wait for each other. With more, the fabric
+// would stand idle while they are made.
+const batchSize = 8
+
+// Add starts a request. It leaves with a full batch or when Next has to wait, so
+// that the requests which follow a run of replies leave together.
 func (p *Pipeline[T]) Add(request Request, tag T) {
 	p.inFlight++
 	p.client.queue(request, func(reply Reply) { p.endings <- ending[T]{tag: tag, reply: reply} })
+	p.unsent++
+	if p.unsent == batchSize {
+		p.flush()
+	}
+}
+
+func (p *Pipeline[T]) flush() {
+	p.unsent = 0
+	p.client.flush()
 }
 
 // Next waits for the end of any request. It fails only if the wire does or ctx ends.
 func (p *Pipeline[T]) Next(ctx context.Context) (T, Reply, error) {
 	if len(p.endings) == 0 {
-		p.client.flush()
+		p.flush()
 	}
 	var e ending[T]
 	select {
