@@ -175,9 +175,12 @@ func BenchmarkDaemonResident(b *testing.B) {
 }
 
 func BenchmarkDaemonIdle(b *testing.B) {
-	const period = 10 * time.Second
+	const (
+		settling = 7 * time.Second // the check for a hanging call wakes once, 5 s after the last MAD
+		period   = 10 * time.Second
+	)
 	p := newDriver(b).start()
-	time.Sleep(time.Second) // for the runtime's threads to park
+	time.Sleep(settling)
 	for b.Loop() {
 		before := p.CPUTime()
 		time.Sleep(period)
