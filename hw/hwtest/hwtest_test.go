@@ -10,6 +10,7 @@ import (
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/hwtest"
+	"github.com/smad/smad/hw/internal/linktest"
 	"github.com/smad/smad/hw/mem"
 )
 
@@ -67,17 +68,7 @@ func (d narrow) Control(n attrs.PortNum, c hw.Command) error {
 }
 
 func (d narrow) setLink(n attrs.PortNum, up bool) {
-	d.UpdatePort(n, func(p *hw.Port) {
-		p.Apply(hw.Poll)
-		if up {
-			p.State = attrs.Init
-			p.Phys = attrs.LinkUp
-			p.WidthActive = p.WidthEnabled.Best()
-			p.SpeedActive = p.SpeedEnabled.Best()
-		}
-	})
-	d.UpdateNode(func(n *hw.Node) { n.PortStateChange = true })
-	d.Raise(hw.Event{Kind: hw.LinkChanged, Port: n})
+	linktest.SetLink(d, n, up)
 }
 
 // forgetful wraps a device, and has no Unwrap method.

@@ -8,6 +8,7 @@ import (
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/hwtest"
+	"github.com/smad/smad/hw/internal/linktest"
 	"github.com/smad/smad/hw/mem"
 )
 
@@ -31,22 +32,7 @@ func newFixture(info hw.Info) hwtest.Fixture {
 }
 
 func (d countingDevice) setLink(n attrs.PortNum, up bool) {
-	info := d.Info()
-	d.UpdatePort(n, func(p *hw.Port) {
-		p.Apply(hw.Poll)
-		if !up {
-			return
-		}
-		p.State = attrs.Init
-		p.Phys = attrs.LinkUp
-		p.WidthActive = p.WidthEnabled.Best()
-		p.SpeedActive = p.SpeedEnabled.Best()
-		if info.Has(hw.OmniPath) {
-			p.NeighborGUID = 0x200
-		}
-	})
-	d.UpdateNode(func(n *hw.Node) { n.PortStateChange = info.Type == attrs.Switch })
-	d.Raise(hw.Event{Kind: hw.LinkChanged, Port: n})
+	linktest.SetLink(d, n, up)
 }
 
 func TestContract(t *testing.T) {

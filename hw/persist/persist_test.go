@@ -10,6 +10,7 @@ import (
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
 	"github.com/smad/smad/hw/hwtest"
+	"github.com/smad/smad/hw/internal/linktest"
 	"github.com/smad/smad/hw/mem"
 	"github.com/smad/smad/hw/persist"
 	"github.com/smad/smad/internal/peertest"
@@ -55,17 +56,7 @@ func (c *chip) WriteTable(t hw.Table, offset int, src []byte) error {
 }
 
 func (c *chip) setLink(n attrs.PortNum, up bool) {
-	c.UpdatePort(n, func(p *hw.Port) {
-		p.Apply(hw.Poll)
-		if up {
-			p.State = attrs.Init
-			p.Phys = attrs.LinkUp
-			p.WidthActive = p.WidthEnabled.Best()
-			p.SpeedActive = p.SpeedEnabled.Best()
-		}
-	})
-	c.UpdateNode(func(node *hw.Node) { node.PortStateChange = true })
-	c.Raise(hw.Event{Kind: hw.LinkChanged, Port: n})
+	linktest.SetLink(c, n, up)
 }
 
 func newOptions(t *testing.T) persist.Options {

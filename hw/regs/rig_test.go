@@ -12,6 +12,7 @@ import (
 
 	"github.com/smad/smad/attrs"
 	"github.com/smad/smad/hw"
+	"github.com/smad/smad/hw/internal/linktest"
 	"github.com/smad/smad/hw/mem"
 	"github.com/smad/smad/hw/regs"
 	"github.com/smad/smad/hw/regs/chip"
@@ -123,22 +124,7 @@ func (r *rig) open() *regs.Device {
 }
 
 func (r *rig) setLink(n attrs.PortNum, up bool) {
-	r.do(func(c *chip.Chip) {
-		c.UpdatePort(n, func(p *hw.Port) {
-			p.Apply(hw.Poll)
-			if up {
-				p.State = attrs.Init
-				p.Phys = attrs.LinkUp
-				p.WidthActive = p.WidthEnabled.Best()
-				p.SpeedActive = p.SpeedEnabled.Best()
-				if r.info.Has(hw.OmniPath) {
-					p.NeighborGUID = 0x200
-				}
-			}
-		})
-		c.UpdateNode(func(n *hw.Node) { n.PortStateChange = r.info.Type == attrs.Switch })
-		c.Raise(hw.Event{Kind: hw.LinkChanged, Port: n})
-	})
+	r.do(func(c *chip.Chip) { linktest.SetLink(c, n, up) })
 }
 
 func (r *rig) count(n attrs.PortNum, counter hw.Counter, amount uint64) {
